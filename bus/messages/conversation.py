@@ -1,0 +1,163 @@
+"""A conversation with a model: its durable steps, its live output and the gateway's commands."""
+
+from typing import Any, Literal
+
+from bus.messages.base import AnyMessage, Command, Data, Event
+from bus.messages.evidence import Artifact
+
+Block = dict[str, Any]  # An Anthropic content block.
+
+
+class ToolSpec(Data):
+    name: str
+    description: str
+    input_schema: dict[str, Any]
+
+
+class Usage(Data):
+    requests: int = 0
+    input_tokens: int = 0  # The whole prompt; the next two are shares of it.
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    output_tokens: int = 0
+    cost: float = 0  # US dollars.
+    unpriced_requests: int = 0  # Those of models whose price is unknown; `cost` leaves them out.
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(**{name: value + getattr(other, name) for name, value in self})
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+
+class Budget(Data):
+    """For one request of the user's, over every role."""
+
+    tokens: int | None = None
+    dollars: float | None = None
+
+
+class ToolOutput(Data):
+    text: str  # All that the model is shown; never empty.
+    is_error: bool = False
+    seen: dict[str, str] = {}  # Path -> hash, of the files whose content the model now knows.
+    diff: str = ""  # An edit's unified diff, for people.
+    exit_code: int | None = None  # A shell command's.
+    artifact: Artifact | None = None
+    signatures: list[str] | None = None  # Of a build or test run: its errors, in order.
+
+
+class Step(Event):
+    stream = "step"
+    conversation: str
+
+
+class EpochOpened(Step):
+    """A new prompt and tool set. Earlier messages stay, without their signed thinking."""
+
+    epoch: int
+    role: str
+    system: str
+    tools: list[ToolSpec]
+
+
+class Turn(Step):
+    """A step that adds a message. Positions count from 0 and run on through every epoch."""
+
+    position: int
+
+
+class MessageAdded(Turn):
+    """From the user or the runtime to the model."""
+
+    text: str
+    source: str = ""  # What it reports, so that nothing is reported twice.
+
+
+class ModelReplied(Turn):
+    job: str
+    role: str
+    model: str  # PROVIDER/MODEL
+    content: list[Block]  # Never empty.
+    truncated: bool = False  # It ran out of output tokens.
+    broken_calls: dict[str, str] = {}  # Id -> why the call must not run, in words for the model.
+    usage: Usage
+    window: int = 0  # The model's context window, where known.
+
+    @property
+    def text(self) -> str:
+        return "\n".join(block["text"] for block in self.content if block["type"] == "text")
+
+    @property
+    def calls(self) -> list[Block]:
+        return [block for block in self.content if block["type"] == "tool_use"]
+
+
+class ModelRetried(Step):
+    """A passing fault. What was streamed for this reply so far is void."""
+
+    job: str
+    role: str
+    attempt: int
+    attempts: int
+    reason: str
+    wait: float
+    usage: Usage = Usage()  # What the failed try was billed, as far as the service said.
+
+
+class ToolStarted(Step):
+    call: str
+    name: str
+    subject: str  # The path, pattern or command.
+
+
+class EditIntended(Step):
+    """Written before a file is replaced, so that a crash can be settled by looking at the file."""
+
+    call: str
+    path: str
+    before: str  # Empty for a new file.
+    after: str
+
+
+class ToolFinished(Turn):
+    call: str
+    name: str
+    output: ToolOutput
+
+
+class Delta(Event):
+    stream = "live"
+    conversation: str
+    position: int
+    kind: Literal["text", "thinking", "output"]  # The last is a running command's.
+    text: str
+
+
+class Ask(Command):
+    """For the reply at `position`. Answered with `ModelReplied`, once that is in the journal."""
+
+    conversation: str
+    job: str
+    role: str
+    task: str = ""
+    epoch: int
+    position: int
+    news: list[AnyMessage]  # The `EpochOpened` and `Turn`s since the last reply, all stored.
+
+
+class ChooseModel(Command):
+    model: str  # PROVIDER/MODEL; replaces `default` for the rest of the session.
+
+
+class ModelChosen(Event):
+    stream = "job"
+    model: str
+
+
+class Notice(Event):
+    """Something that the user should know, in one line."""
+
+    stream = "job"
+    text: str

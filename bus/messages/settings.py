@@ -1,0 +1,25 @@
+"""Which models to use, as read from models.yaml and handed to the gateway."""
+
+from typing import Literal
+
+from pydantic import PositiveFloat, PositiveInt
+
+from bus.messages.base import Data
+
+
+class Provider(Data):
+    api: Literal["anthropic", "responses", "chat", "replay"]
+    base_url: str | None = None  # For `replay`, the path of a recording.
+    key_env: str | None = None
+    context: PositiveInt | None = None
+    max_output: PositiveInt | None = None
+    effort: str | None = None
+    stall_seconds: PositiveFloat | None = None
+
+
+class ModelSettings(Data):
+    providers: dict[str, Provider]
+    default: str  # PROVIDER/MODEL
+    fast: str | None = None
+    deep: str | None = None
+    roles: dict[str, str] = {}  # Role -> tier or PROVIDER/MODEL.

@@ -1,0 +1,60 @@
+"""The store's commands and their answers."""
+
+from bus.messages.base import AnyMessage, Command, Envelope, Message
+from bus.messages.conversation import Budget, Usage
+
+
+class Record(Command):
+    """Commits durable events, all or none, once for each command id, and then publishes them."""
+
+    events: list[AnyMessage]
+
+
+class Recorded(Message):
+    seqs: list[int]
+
+
+class Fetch(Command):
+    after: int = 0
+    stream: str = ""  # An empty filter lets everything through.
+    conversation: str = ""
+    types: list[str] = []
+
+
+class Page(Message):
+    events: list[Envelope]
+    more: bool
+
+
+class SaveDraft(Command):
+    """The text of a reply that is still streaming. The finished reply deletes it."""
+
+    conversation: str
+    position: int
+    text: str
+
+
+class KeepArtifact(Command):
+    content: bytes
+    summary: str
+
+
+class OpenArtifact(Command):
+    prefix: str  # Of its hash.
+
+
+class Content(Message):
+    content: bytes
+
+
+class Tally(Command):
+    job: str = ""  # Empty for the whole session.
+
+
+class Spent(Message):
+    roles: dict[str, Usage]
+    budget: Budget | None
+
+    @property
+    def total(self) -> Usage:
+        return sum(self.roles.values(), Usage())

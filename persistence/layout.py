@@ -1,0 +1,102 @@
+"""Where things live in ~/.air and in a project's .air."""
+
+import hashlib
+import os
+import secrets
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from persistence.errors import ConfigError
+
+
+def home() -> Path:
+    return Path(os.environ.get("AIR_HOME") or "~/.air").expanduser().absolute()
+
+
+@dataclass(frozen=True)
+class Session:
+    folder: Path
+
+    @property
+    def id(self) -> str:
+        return self.folder.name
+
+    @property
+    def database(self) -> Path:
+        return self.folder / "session.db"
+
+    @property
+    def artifacts(self) -> Path:
+        return self.folder / "artifacts"
+
+    @property
+    def lock(self) -> Path:
+        """Held by the session's supervisor, and touched when that starts."""
+        return self.folder / "lock"
+
+    @property
+    def sockets(self) -> Path:
+        """A link to the running cluster's sockets, whose own path has to be short."""
+        return self.folder / "sockets"
+
+    @property
+    def log(self) -> Path:
+        return self.folder / "cluster.log"
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+
+    @classmethod
+    def around(cls, start: Path) -> "Project":
+        """The nearest folder that air or git knows as a project, or else `start` itself."""
+        start = start.resolve()
+        for folder in (start, *start.parents):
+            if folder == Path.home():  # A repository of dotfiles is nobody's project.
+                break
+            if any((folder / mark).exists() for mark in (".air/local", ".air/shared", ".git")):
+                return cls(folder)
+        return cls(start)
+
+    @property
+    def shared(self) -> Path:
+        return self.root / ".air/shared"
+
+    @property
+    def local(self) -> Path:
+        return self.root / ".air/local"
+
+    @property
+    def build_root(self) -> Path:
+        return self.local / "build"
+
+    @property
+    def locks(self) -> Path:
+        return self.local / "locks"
+
+    @property
+    def workspaces(self) -> Path:
+        """For other copies of the tree: inside the project, a recursive glob would compile them."""
+        return home() / "workspaces" / hashlib.sha256(bytes(self.root)).hexdigest()[:12]
+
+    def sessions(self) -> list[Session]:
+        """The one that was started last comes first."""
+        locks = self.local.glob("sessions/*/lock")
+        return [Session(lock.parent) for lock in sorted(locks, key=os.path.getmtime, reverse=True)]
+
+    def session(self, prefix: str | None = None) -> Session:
+        found = [session for session in self.sessions() if session.id.startswith(prefix or "")]
+        if not found:
+            what = f"no session {prefix}" if prefix else "no session yet"
+            raise ConfigError(f"{self.root} has {what}. See `air sessions`, or start one: `air run`.")
+        if prefix and len(found) > 1:
+            raise ConfigError(f"{len(found)} sessions start with {prefix}. Give more of the id.")
+        return found[0]
+
+    def new_session(self) -> Session:
+        name = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
+        session = Session(self.local / "sessions" / name)
+        session.folder.mkdir(mode=0o700, parents=True)
+        return session

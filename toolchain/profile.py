@@ -1,0 +1,76 @@
+"""What the core knows of a language. Each profile implements `Profile` for one project."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from bus.messages.evidence import Artifact, BuildResult, TestResult, Weakening
+
+
+@dataclass(frozen=True)
+class Exit:
+    code: int  # Negative: ended by that signal.
+    timed_out: bool = False
+    left_running: bool = False  # It left processes behind, and they were ended.
+
+
+class Runner(Protocol):
+    def run(
+        self,
+        argv: Sequence[str],
+        *,
+        cwd: Path,
+        output: Callable[[bytes], None],
+        env: Mapping[str, str] | None = None,
+        timeout: float | None = None,
+    ) -> Exit:
+        """Run a program to its end, with no input; nothing that it started outlives the call.
+
+        `output` gets stdout and stderr, merged, as they come. `env` adds to the inherited
+        environment. A program that cannot be started exits with 127.
+        """
+
+
+@dataclass(frozen=True)
+class Site:
+    """One source tree, and the means to build it."""
+
+    root: Path
+    build_root: Path  # A folder of air's own, which may not exist yet.
+    runner: Runner
+    jobs: int
+    keep: Callable[[bytes, str], Artifact]  # Stores a log of at most `LOG_BYTES`, with a summary.
+    progress: Callable[[str, int, int], None]  # The stage, and n of m.
+
+
+@dataclass(frozen=True)
+class Edit:
+    path: str
+    before: bytes | None  # None: the file did not exist.
+    after: bytes | None
+
+
+@dataclass(frozen=True)
+class Audit:
+    edited_tests: list[str]  # Test sources and test data that existed before and were changed.
+    weakenings: list[Weakening]
+
+
+class Profile(Protocol):
+    def describe(self) -> str:
+        """The build set-up in a line or two, for a model. Quick, and runs nothing."""
+
+    def is_source(self, path: str) -> bool:
+        """Whether a file of this name is code or build configuration, and so no by-product."""
+
+    def build(self, target: str = "") -> BuildResult: ...
+
+    def test(self, filter: str = "", names: Sequence[str] = ()) -> TestResult:
+        """Build, then run the tests that match `filter`, or exactly `names`, or else all."""
+
+    def audit(self, edits: Sequence[Edit], start: Callable[[], Site]) -> Audit:
+        """Compare the tests and flags of this tree, just built, with those before `edits`.
+
+        `start` lays out the starting tree, which takes time.
+        """

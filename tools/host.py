@@ -1,0 +1,39 @@
+"""All that a tool can reach beyond its workspace."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from bus.messages.evidence import Artifact, BuildResult, TestResult
+
+
+class Interrupted(Exception):
+    """The user stopped the work."""
+
+
+class Wait(Protocol):
+    def __call__(self, fds: Sequence[int], timeout: float | None) -> list[int]:
+        """Return those of `fds` that can be read, or none: on a timeout, and possibly sooner.
+
+        The process stays alive to the cluster only in here, so long work calls it every
+        second or so, with a timeout of 0. Raises `Interrupted`.
+        """
+
+
+class Host(Protocol):
+    def wait(self, fds: Sequence[int], timeout: float | None) -> list[int]:
+        """See `Wait`."""
+
+    def intend(self, path: str, before: str, after: str) -> None:
+        """Record durably that a file is about to go from one hash to another."""
+
+    def show(self, text: str) -> None:
+        """Pass a running command's output to whoever watches. It may be lost."""
+
+    def keep(self, content: bytes, summary: str) -> Artifact: ...
+
+    def artifact(self, prefix: str) -> bytes | None:
+        """The artifact whose hash starts so, if there is one."""
+
+    def build(self, target: str) -> BuildResult: ...
+
+    def test(self, filter: str) -> TestResult: ...

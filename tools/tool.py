@@ -1,0 +1,73 @@
+"""What a tool is: a model of its arguments that can run itself."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from bus.messages.conversation import ToolOutput, ToolSpec
+from toolchain.profile import Runner
+from tools.host import Host
+
+
+class ToolError(Exception):
+    """A call that cannot be carried out. The text tells the model how to mend it."""
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path  # Absolute, with links resolved.
+    host: Host
+    runner: Runner
+    seen: dict[str, str] = field(default_factory=dict)  # Every `ToolOutput.seen` so far, merged.
+
+
+class Arguments(BaseModel):
+    """Something that a model can call. Its docstring is the description that the model reads."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    name: ClassVar[str]
+    # After a crash: run it again, look at the file's hash, or report an unknown outcome.
+    recovery: ClassVar[Literal["rerun", "settle", "never"]] = "rerun"
+    writes: ClassVar[bool] = False  # It may change the tree, so a snapshot must come first.
+
+    @property
+    def subject(self) -> str:
+        """What the call is about, for people: its first argument."""
+        return next((str(value) for _, value in self if value), "")
+
+    @classmethod
+    def spec(cls) -> ToolSpec:
+        schema = _lean(cls.model_json_schema())
+        description = " ".join(schema.pop("description").split())
+        return ToolSpec(name=cls.name, description=description, input_schema=schema)
+
+    @classmethod
+    def parse(cls, arguments: dict[str, Any]) -> Self:
+        # Some models spell "not given" as null.
+        given = {key: value for key, value in arguments.items() if value is not None}
+        try:
+            return cls.model_validate(given)
+        except ValidationError as error:
+            faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+            usage = (key + "?" * (not f.is_required()) for key, f in cls.model_fields.items())
+            raise ToolError(
+                f"Bad arguments ({'; '.join(faults)}). Call {cls.name}({', '.join(usage)})."
+            ) from error
+
+
+class Tool(Arguments):
+    @abstractmethod
+    def run(self, workspace: Workspace) -> ToolOutput: ...
+
+
+def _lean(schema: dict[str, Any]) -> dict[str, Any]:
+    """Drop what costs tokens in every request and tells a model nothing."""
+    noise = ("title", "default", "additionalProperties", "minLength", "minimum", "exclusiveMinimum")
+    lean = {key: value for key, value in schema.items() if key not in noise}
+    if "properties" in lean:
+        lean["properties"] = {key: _lean(value) for key, value in lean["properties"].items()}
+    return lean
