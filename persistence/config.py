@@ -1,0 +1,255 @@
+"""Reads the user's settings: YAML files in general, and models, keys and budgets in particular."""
+
+import os
+import re
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel, RootModel, ValidationError, field_validator
+
+from bus.messages.conversation import Budget
+from bus.messages.settings import ModelSettings, Provider
+from persistence import layout
+from persistence.errors import ConfigError
+
+if TYPE_CHECKING:
+    from yaml import Node
+
+Model = TypeVar("Model", bound=BaseModel)
+Role = Literal[
+    "main",
+    "architect",
+    "scheduler",
+    "executor",
+    "reviewer",
+    "debugger",
+    "verifier",
+    "researcher",
+    "compactor",
+    "miner",
+    "curator",
+    "utility",
+]
+TIERS = ("default", "fast", "deep")
+USUAL_TIERS = {"architect": "deep", "miner": "fast", "curator": "fast", "utility": "fast"}
+BUILT_IN = {"anthropic": "anthropic", "openai": "responses"}  # Provider -> its API.
+ANTHROPIC_DEFAULT = "anthropic/claude-opus-5-6"
+OPENAI_DEFAULT = "openai/gpt-6.2-sol"
+# The SDKs would use these too, so they are as secret as the providers' own variables.
+SDK_SECRETS = {"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OPENAI_API_KEY", "OPENAI_ADMIN_KEY"}
+
+
+class MissingKey(ConfigError):
+    def __init__(self, variable: str, model: str) -> None:
+        super().__init__(f"{model} needs a key. Set {variable}, or add it to {_keys_path()}.")
+        self.variable = variable
+
+
+class _ModelsFile(BaseModel, extra="forbid"):
+    providers: dict[str, Provider] = {}
+    default: str | None = None
+    fast: str | None = None
+    deep: str | None = None
+    roles: dict[Role, str] = {}
+
+    @field_validator("providers", mode="before")
+    @classmethod
+    def _amend_built_in(cls, given: object) -> object:
+        """An entry for a built-in provider need only say what it changes."""
+        if not isinstance(given, dict):
+            return given
+        return {
+            name: _built_in(name) | entry if name in BUILT_IN and isinstance(entry, dict) else entry
+            for name, entry in given.items()
+        }
+
+
+class _KeysFile(RootModel[dict[str, str]]):
+    pass
+
+
+def read_yaml(path: Path, model: type[Model]) -> Model:
+    """A missing or empty file gives the model's defaults."""
+    try:
+        data, root = _parse(path, path.read_bytes())
+    except FileNotFoundError:
+        data, root = None, None
+    except OSError as error:
+        raise ConfigError(f"{path}: {error.strerror}. Make it a file that you can read.") from error
+    try:
+        return model.model_validate({} if data is None else data)
+    except ValidationError as error:
+        # A misspelt key is both unknown and missing, and the first says more.
+        fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+        where = ".".join(str(part) for part in fault["loc"] if part != "[key]") or "the file"
+        advice = {
+            "extra_forbidden": f"unknown key `{where}`. Correct its spelling, or remove it.",
+            "missing": f"`{where}` is missing. Add it.",
+            "model_type": f"`{where}` should be a mapping. Write it as `key: value` lines.",
+        }.get(fault["type"], f"`{where}`: {fault['msg']}. Correct it.")
+        raise ConfigError(f"{path}:{_line(root, fault['loc'])}: {advice}") from error
+
+
+def _parse(path: Path, content: bytes) -> tuple[object, "Node | None"]:
+    import yaml
+
+    try:
+        return yaml.safe_load(content), yaml.compose(content, yaml.SafeLoader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        cure = "Check the indentation (spaces, not tabs), quotes and brackets."
+        raise ConfigError(f"{path}:{line}: {error.problem}. {cure}") from error
+    except yaml.YAMLError as error:
+        raise ConfigError(f"{path} is not readable text. Save it as UTF-8.") from error
+    except ValueError as error:  # PyYAML takes 2025-13-45 for a date.
+        raise ConfigError(f"{path}: {error}. Put that value in quotes.") from error
+
+
+def _line(node: "Node | None", location: tuple[int | str, ...]) -> int:
+    """Of the deepest part of `location` that the file has."""
+    from yaml import MappingNode, SequenceNode
+
+    line = 0
+    for part in location:
+        if isinstance(node, MappingNode):
+            for key, value in node.value:
+                if key.value == str(part):
+                    line, node = key.start_mark.line, value
+        elif isinstance(node, SequenceNode) and part in range(len(node.value)):
+            node = node.value[part]
+            line = node.start_mark.line
+    return line + 1
+
+
+def _built_in(name: str) -> dict[str, Any]:
+    base_url = os.environ.get(f"{name.upper()}_BASE_URL", "").strip() or None
+    return {"api": BUILT_IN[name], "base_url": base_url, "key_env": f"{name.upper()}_API_KEY"}
+
+
+def _models_path() -> Path:
+    return layout.home() / "models.yaml"
+
+
+def _keys_path() -> Path:
+    return layout.home() / "keys.yaml"
+
+
+def load_models(choice: str | None = None) -> ModelSettings:
+    """`choice` replaces the file's `default`."""
+    file = read_yaml(_models_path(), _ModelsFile)
+    settings = ModelSettings(
+        providers={name: Provider(**_built_in(name)) for name in BUILT_IN} | file.providers,
+        default=choice or file.default or _usual_default(),
+        fast=file.fast,
+        deep=file.deep,
+        roles={str(role): model for role, model in file.roles.items()},
+    )
+    for role, model in settings.roles.items():
+        if model not in TIERS and "/" not in model:
+            raise ConfigError(
+                f"{_models_path()}: unknown tier `{model}` for {role}. "
+                f"Use {', '.join(TIERS)} or PROVIDER/MODEL."
+            )
+    for model in models_in_use(settings):
+        provider_of(settings, model)
+    return settings
+
+
+def _usual_default() -> str:
+    known = _known_keys({"ANTHROPIC_API_KEY", "OPENAI_API_KEY"})
+    return OPENAI_DEFAULT if known.keys() == {"OPENAI_API_KEY"} else ANTHROPIC_DEFAULT
+
+
+def model_for(settings: ModelSettings, role: str) -> str:
+    """A tier that is not set means the default."""
+    wanted = settings.roles.get(role) or USUAL_TIERS.get(role, "default")
+    return (getattr(settings, wanted) or settings.default) if wanted in TIERS else wanted
+
+
+def models_in_use(settings: ModelSettings) -> list[str]:
+    return list(dict.fromkeys(model_for(settings, role) for role in get_args(Role)))
+
+
+def provider_of(settings: ModelSettings, model: str) -> tuple[str, Provider]:
+    if not (found := re.fullmatch(r"([^/\s]+)/\S(.*\S)?", model)):
+        raise ConfigError(
+            f"{model!r} is not a model's name. Write PROVIDER/MODEL, as in {ANTHROPIC_DEFAULT}."
+        )
+    name = found[1]
+    if (provider := settings.providers.get(name)) is None:
+        raise ConfigError(
+            f"Unknown provider `{name}` in {model}. Use one of {', '.join(settings.providers)}, "
+            f"or add it under `providers` in {_models_path()}."
+        )
+    # Without an address, an SDK would send the user's code to its own vendor.
+    if provider.base_url or name not in BUILT_IN:
+        _check_address(name, provider)
+    return name, provider
+
+
+def _check_address(name: str, provider: Provider) -> None:
+    try:
+        url = urlsplit(provider.base_url or "")
+        sound = url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0
+    except ValueError:
+        sound = False
+    if not (provider.base_url if provider.api == "replay" else sound):
+        variable = f", or {name.upper()}_BASE_URL" if name in BUILT_IN else ""
+        raise ConfigError(
+            f"Provider `{name}` needs an address like http://127.0.0.1:8080/v1. "
+            f"Set its `base_url` in {_models_path()}{variable}."
+        )
+
+
+def _known_keys(variables: set[str]) -> dict[str, str]:
+    saved = read_yaml(_keys_path(), _KeysFile).root
+    keys = {v: os.environ.get(v, "").strip() or saved.get(v, "").strip() for v in variables}
+    return {variable: key for variable, key in keys.items() if key}
+
+
+def load_keys(settings: ModelSettings) -> dict[str, str]:
+    """Provider name -> key. The environment comes before keys.yaml."""
+    known = _known_keys(key_variables(settings))
+    return {name: known[p.key_env] for name, p in settings.providers.items() if p.key_env in known}
+
+
+def save_key(variable: str, key: str) -> None:
+    import yaml
+
+    path = _keys_path()
+    keys = read_yaml(path, _KeysFile).root | {variable: key.strip()}
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:  # Mode 0600.
+            file.write(yaml.safe_dump(keys, encoding="utf-8"))
+        os.replace(file.name, path)
+    except OSError as error:
+        raise ConfigError(f"Cannot write {path}: {error.strerror}. Set {variable}.") from error
+
+
+def require_keys(settings: ModelSettings, keys: dict[str, str]) -> None:
+    for model in models_in_use(settings):
+        name, provider = provider_of(settings, model)
+        if provider.key_env and name not in keys:
+            raise MissingKey(provider.key_env, model)
+        if name in keys and not (keys[name].isascii() and keys[name].isprintable()):
+            raise ConfigError(f"{provider.key_env} has characters that no key has. Copy it again.")
+
+
+def key_variables(settings: ModelSettings) -> set[str]:
+    return SDK_SECRETS | {p.key_env for p in settings.providers.values() if p.key_env}
+
+
+def parse_budget(text: str) -> Budget:
+    plain = re.sub(r"[,_](?=\d{3}(?!\d))", "", text.strip().lower())
+    if found := re.fullmatch(r"(\$?) *(\d{0,12}\.?\d{1,12}) *([km]?)", plain):
+        amount = float(found[2]) * {"": 1, "k": 1e3, "m": 1e6}[found[3]]
+        if found[1] and amount > 0:
+            return Budget(dollars=amount)
+        if amount >= 1:
+            return Budget(tokens=round(amount))
+    raise ConfigError(
+        f"{text!r} is not a budget. Give tokens (50000, 200k), or dollars in single quotes ('$5')."
+    )

@@ -1,0 +1,116 @@
+import os
+
+import pytest
+
+from bus.messages.base import Data
+from bus.messages.conversation import Budget
+from persistence import config
+from persistence.errors import ConfigError
+
+LOCAL = 'providers:\n  local: {api: chat, base_url: "http://127.0.0.1:8080/v1", key_env: MY_KEY}\n'
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("AIR_HOME", str(tmp_path))
+    for name in list(os.environ):
+        if name.startswith(("ANTHROPIC_", "OPENAI_")):
+            monkeypatch.delenv(name)
+    return tmp_path
+
+
+def test_one_key_is_enough(monkeypatch):
+    assert config.load_models().default == "anthropic/claude-opus-5-6"
+    monkeypatch.setenv("OPENAI_API_KEY", " sk-1\n")
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:9/v1")
+    settings = config.load_models()
+    assert settings.default.startswith("openai/")
+    assert settings.providers["openai"].base_url == "http://127.0.0.1:9/v1"
+    assert config.load_keys(settings) == {"openai": "sk-1"}
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "sk-2")
+    assert config.load_models().default.startswith("anthropic/")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_file_as_windows_saves_it(home, encoding):
+    text = LOCAL + "default: local/通义/qwen\n"
+    (home / "models.yaml").write_bytes(text.replace("\n", "\r\n").encode(encoding))
+    assert config.load_models().default == "local/通义/qwen"
+
+
+def test_roles_tiers_and_the_choice(home):
+    text = "fast: local/small\nroles: {reviewer: deep, debugger: openai/gpt-5.5}\n"
+    (home / "models.yaml").write_text(LOCAL + text)
+    settings = config.load_models("local/big")
+    roles = ["main", "reviewer", "utility", "debugger"]
+    models = ["local/big", "local/big", "local/small", "openai/gpt-5.5"]
+    assert [config.model_for(settings, role) for role in roles] == models
+    assert {"MY_KEY", "ANTHROPIC_API_KEY"} <= config.key_variables(settings)
+
+
+def test_a_built_in_provider_can_be_amended(home):
+    (home / "models.yaml").write_text("providers: {anthropic: {effort: high}}")
+    provider = config.load_models().providers["anthropic"]
+    assert (provider.effort, provider.key_env) == ("high", "ANTHROPIC_API_KEY")
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("default: a/b\n\tfast: x", "models.yaml:2: "),
+        ("\n\ndefualt: a/b", "models.yaml:3: unknown key `defualt`"),
+        ("providers:\n  x:\n    api: chat\n    context: big", ":4: `providers.x.context`"),
+        ("providers:\n  x:\n    apii: chat", ":3: unknown key `providers.x.apii`"),
+        ("- a", "should be a mapping"),
+        ("default: 2025-13-45", "in quotes"),
+        ("roles:\n  reviwer: deep", ":2: `roles.reviwer`: Input should be 'main'"),
+        ("roles: {reviewer: depe}", "unknown tier `depe`"),
+        ("default: opus", "PROVIDER/MODEL"),
+        ("fast: nobody/x", "Unknown provider `nobody`"),
+        ("providers: {x: {api: chat}}\ndefault: x/y", "`base_url`"),
+        ("providers: {x: {api: chat, base_url: 'localhost:80'}}\ndefault: x/y", "`base_url`"),
+        ("default: 通义".encode("gbk"), "Save it as UTF-8"),
+    ],
+)
+def test_a_fault_is_one_line(home, text, words):
+    (home / "models.yaml").write_bytes(text if isinstance(text, bytes) else text.encode())
+    with pytest.raises(ConfigError) as caught:
+        config.load_models()
+    assert words in str(caught.value)
+    assert "\n" not in str(caught.value)
+
+
+def test_any_model_reads_from_yaml(home):
+    class Numbers(Data):
+        values: tuple[int, ...] = ()
+
+    path = home / "numbers.yaml"
+    assert config.read_yaml(path, Numbers) == Numbers()
+    path.write_text("# nothing\n")
+    assert config.read_yaml(path, Numbers) == Numbers()
+    path.write_text("values:\n - 1\n - two\n")
+    with pytest.raises(ConfigError, match=r"numbers\.yaml:3"):
+        config.read_yaml(path, Numbers)
+
+
+def test_saved_keys_are_private_and_yield_to_the_environment(home, monkeypatch):
+    settings = config.load_models()
+    with pytest.raises(config.MissingKey, match="ANTHROPIC_API_KEY"):
+        config.require_keys(settings, config.load_keys(settings))
+    config.save_key("ANTHROPIC_API_KEY", "saved")
+    config.save_key("OPENAI_API_KEY", "123")
+    assert (home / "keys.yaml").stat().st_mode & 0o777 == 0o600
+    assert config.load_keys(settings) == {"anthropic": "saved", "openai": "123"}
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "“pasted”")
+    with pytest.raises(ConfigError, match="Copy it again"):
+        config.require_keys(settings, config.load_keys(settings))
+
+
+def test_budgets():
+    assert config.parse_budget("50,000") == Budget(tokens=50_000)
+    assert config.parse_budget(" 200K") == Budget(tokens=200_000)
+    assert config.parse_budget("1.5m") == Budget(tokens=1_500_000)
+    assert config.parse_budget("$0.50") == Budget(dollars=0.5)
+    for text in ("", "0", "$0", "-5", "nan", "$1,5", "five"):
+        with pytest.raises(ConfigError, match="not a budget"):
+            config.parse_budget(text)
