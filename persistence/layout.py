@@ -91,7 +91,7 @@ class Project:
         if not found:
             what = f"no session {prefix}" if prefix else "no session yet"
             raise ConfigError(
-                f"{self.root} has {what}. See `air sessions`, or start one: `air run`."
+                f"{self.root} has {what}. See `air sessions`, or start one."
             )
         if prefix and len(found) > 1:
             raise ConfigError(f"{len(found)} sessions start with {prefix}. Give more of the id.")

@@ -1,0 +1,42 @@
+"""The base of every supervised process: it beats, and it does not outlive its supervisor."""
+
+import os
+import threading
+import time
+from abc import ABC, abstractmethod
+
+from bus.line import Line
+from bus.messages.cluster import Heartbeat, Launch
+
+HEARTBEAT_SECONDS = 2.0
+
+
+class Process(ABC):
+    def __init__(self, launch: Launch, line: Line) -> None:
+        self.launch, self.line = launch, line
+        self.state = "idle"
+        self._beat_at = 0.0
+        threading.Thread(target=self._await_hang_up, daemon=True).start()
+
+    @abstractmethod
+    def run(self) -> None:
+        """Return when the work is done. An exception is a crash, and leads to a restart."""
+
+    def heartbeat(self) -> Heartbeat:
+        return Heartbeat(pid=os.getpid(), state=self.state)
+
+    def beat(self) -> float:
+        """Called from the main loop, so that a stuck one falls silent. Returns the next wait."""
+        now = time.monotonic()
+        if now >= self._beat_at:
+            self._beat_at = now + HEARTBEAT_SECONDS
+            self.line.send(self.heartbeat())
+        return self._beat_at - now
+
+    def leave(self) -> None:
+        """Stopping is the same as crashing: the journal has all that matters."""
+        os._exit(0)
+
+    def _await_hang_up(self) -> None:
+        self.line.receive()
+        self.leave()

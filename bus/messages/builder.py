@@ -1,0 +1,73 @@
+"""The builder's commands and events. Trees are named by their hash in the snapshot store."""
+
+from bus.messages.base import Command, Event, Message
+from bus.messages.evidence import BuildResult, Change, TestResult, Weakening
+
+
+class TakeSnapshot(Command):
+    pass
+
+
+class Snapshot(Message):
+    tree: str
+
+
+class CompareTrees(Command):
+    before: str
+    after: str
+    with_diff: bool = False
+
+
+class Comparison(Message):
+    changes: list[Change]  # Without what builds and tests wrote into the tree.
+    diff: str = ""
+
+
+class RunBuild(Command):
+    target: str = ""
+
+
+class RunTests(Command):
+    filter: str = ""
+    reuse: bool = False  # A full run that has just passed on this very tree will do.
+
+
+class TestOtherTree(Command):
+    """Runs the named tests on a copy of `tree`, with the `restored` files as they are in `origin`."""
+
+    tree: str
+    names: list[str] = []  # Empty for all.
+    restored: list[str] = []
+    origin: str = ""
+
+
+class AuditTests(Command):
+    before: str
+    after: str
+
+
+class Audited(Message):
+    edited_tests: list[str]
+    weakenings: list[Weakening]
+
+
+class BuildProgress(Event):
+    stream = "live"
+    stage: str
+    done: int
+    total: int
+
+
+class BuildFinished(Event):
+    stream = "job"
+    result: BuildResult
+    byproducts: list[str] = []
+
+
+class TestsFinished(Event):
+    stream = "job"
+    tree: str
+    result: TestResult
+    in_copy: bool = False  # It ran on a copy, not on the project.
+    moved: list[str] = []  # Files that changed while it ran, which makes it void.
+    byproducts: list[str] = []  # Files that the run itself added to the tree.

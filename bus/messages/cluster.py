@@ -1,0 +1,94 @@
+"""Starting, watching and ending processes. Most of these travel on lines, not through the broker."""
+
+from pydantic import Field
+
+from bus.messages.base import Command, Data, Event, Message
+from bus.messages.settings import ModelSettings
+
+
+class OpenCluster(Message):
+    """The first message to a new supervisor, from whoever started it."""
+
+    root: str
+    session: str  # Its folder.
+    models: ModelSettings
+    keys: dict[str, str] = Field(repr=False)  # By provider.
+    tied: bool  # The cluster stops when this line closes.
+
+
+class ClusterReady(Message):
+    sockets: str
+
+
+class ClusterEnded(Message):
+    reason: str  # Empty when it was asked to stop.
+
+
+class Launch(Message):
+    """The first message to a new actor. Each role is told only what it needs."""
+
+    name: str
+    role: str
+    incarnation: int
+    root: str
+    sockets: str
+    session: str = ""
+    models: ModelSettings | None = None
+    keys: dict[str, str] = Field(default={}, repr=False)
+
+
+class Heartbeat(Message):
+    pid: int
+    state: str = ""
+    turns: int = 0
+    tokens: int = 0
+
+
+class Exiting(Message):
+    error: str = ""  # Empty when its work is done.
+    hopeless: bool = False  # A restart would meet the same error.
+
+
+class ListActors(Message):
+    pass
+
+
+class ActorRow(Data):
+    name: str
+    role: str
+    pid: int
+    node: str = "local"
+    restarts: int = 0
+    state: str = ""
+    turns: int = 0
+    tokens: int = 0
+
+
+class ActorList(Message):
+    actors: list[ActorRow]
+
+
+class StopCluster(Message):
+    pass
+
+
+class StartActor(Command):
+    """Does nothing if an actor of this name has been started already."""
+
+    name: str
+    role: str
+
+
+class AgentStarted(Event):
+    stream = "job"
+    name: str
+    role: str
+    pid: int
+    incarnation: int
+
+
+class AgentExited(Event):
+    stream = "job"
+    name: str
+    error: str  # Empty when its work was done.
+    restarting: bool

@@ -1,0 +1,160 @@
+"""A job: one request of the user's, from their words to its outcome."""
+
+from typing import Literal
+
+from bus.messages.base import Command, Data, Event
+from bus.messages.conversation import Budget, Usage
+from bus.messages.evidence import Receipt
+
+Outcome = Literal["answered", "verified", "failed", "blocked", "unverified", "interrupted"]
+WorkerRole = Literal["executor", "verifier", "debugger", "reviewer"]
+
+
+class Submit(Command):
+    """To Main. Starts a job, or joins the one that is running unless it is `queued`."""
+
+    text: str
+    budget: Budget
+    queued: bool = False
+
+
+class SetMode(Command):
+    direct: bool
+
+
+class Interrupt(Command):
+    """To Main. Ends the running job and keeps what it has changed."""
+
+
+class UserSpoke(Event):
+    stream = "job"
+    id: str  # That of its `Submit`.
+    text: str
+    budget: Budget
+    queued: bool
+
+
+class ModeChanged(Event):
+    stream = "job"
+    direct: bool
+
+
+class JobStarted(Event):
+    stream = "job"
+    job: str
+    text: str
+    budget: Budget
+
+
+class UserHeard(Event):
+    """The user's message has entered Main's conversation."""
+
+    stream = "job"
+    id: str
+    job: str
+
+
+class StartTreeTaken(Event):
+    stream = "job"
+    job: str
+    tree: str
+
+
+class JobInterrupted(Event):
+    stream = "job"
+    job: str
+
+
+class JobFinished(Event):
+    stream = "job"
+    job: str
+    outcome: Outcome
+    summary: str
+    problem: str = ""  # What stopped it, in the runtime's words.
+    changed: list[str]
+    receipt: Receipt | None
+    usage: dict[str, Usage]  # By role.
+
+
+class TaskCreated(Event):
+    stream = "job"
+    job: str
+    task: str
+    kind: Literal["change", "gate", "review"]  # The last two are one verifier or one reviewer.
+    goal: str
+    words: list[str]  # The user's own, verbatim.
+    start_tree: str
+
+
+class TaskSteered(Event):
+    stream = "job"
+    task: str
+    guidance: str
+    words: list[str]  # What the user has said since the task last heard.
+
+
+class Finding(Data):
+    path: str = ""
+    line: int = 0
+    problem: str
+
+
+class ExecutorResult(Data):
+    role: Literal["executor"] = "executor"
+    status: Literal["completed", "blocked", "failed", "stuck"]  # The runtime gives the last.
+    summary: str
+    evidence: str = ""
+
+
+class VerifierResult(Data):
+    role: Literal["verifier"] = "verifier"
+    status: Literal["verified", "rejected"]
+    summary: str
+    receipt: Receipt
+
+
+class DebuggerResult(Data):
+    role: Literal["debugger"] = "debugger"
+    status: Literal["fixed", "escalated"]
+    summary: str
+    root_cause: str = ""
+
+
+class ReviewerResult(Data):
+    role: Literal["reviewer"] = "reviewer"
+    status: Literal["approved", "changes_requested", "blocked"]
+    summary: str
+    findings: list[Finding] = []
+
+
+class Aborted(Data):
+    """The runtime ended the attempt before the worker had a result."""
+
+    role: Literal["runtime"] = "runtime"
+    status: Literal["failed", "blocked", "interrupted"]
+    summary: str
+
+
+Result = ExecutorResult | VerifierResult | DebuggerResult | ReviewerResult | Aborted
+
+
+class AttemptStarted(Event):
+    stream = "job"
+    task: str
+    attempt: str  # Also the name of its worker.
+    role: WorkerRole
+    conversation: str
+
+
+class AttemptFinished(Event):
+    stream = "job"
+    task: str
+    attempt: str
+    result: Result
+
+
+class TaskFinished(Event):
+    stream = "job"
+    task: str
+    status: Literal["completed", "blocked", "failed", "interrupted"]
+    problem: str = ""  # Why it is not `completed`.
