@@ -1,0 +1,142 @@
+"""Runs commands so that nothing they start outlives them. `spawner.py` is its other half."""
+
+import marshal
+import os
+import select
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+from toolchain.profile import Exit
+from tools import spawner
+from tools.host import Wait
+
+CHUNK_BYTES = 2**20  # All that a pipe can hold, so that one read empties it.
+QUIET_SECONDS = 0.1  # After this much silence, `output` gets one empty chunk: its cue to flush.
+LONGEST_WAIT_SECONDS = 3600  # Keeps an absurd timeout from overflowing the system's.
+
+
+def plain_wait(fds: Sequence[int], timeout: float | None) -> list[int]:
+    return select.select(fds, [], [], timeout)[0]
+
+
+class _Spawner:
+    def __init__(self) -> None:
+        self.socket, theirs = socket.socketpair()
+        with theirs:
+            self._process = subprocess.Popen(
+                [sys.executable, "-IS", spawner.__file__],
+                stdin=theirs.fileno(),
+                stdout=subprocess.DEVNULL,
+                cwd="/",
+                start_new_session=True,
+            )
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def start(self, request: bytes, output: int) -> None:
+        with suppress(ConnectionError):  # `result` reports a dead spawner.
+            socket.send_fds(self.socket, [len(request).to_bytes(spawner.LENGTH_BYTES)], [output])
+            self.socket.sendall(request)
+
+    def result(self) -> tuple[int, bool] | None:
+        """The exit code and whether processes were left, or None if the spawner was killed."""
+        try:
+            code, left_running = marshal.loads(self.socket.recv(64))
+        except (ConnectionError, EOFError):
+            spawner.end_followers(self._process.pid)
+            return None
+        return code, left_running
+
+    def close(self) -> None:
+        self.socket.close()
+        if self._process.wait():
+            spawner.end_followers(self._process.pid)
+
+
+class ProcessRunner:
+    """A `toolchain.profile.Runner`. It runs one command at a time."""
+
+    def __init__(self, wait: Wait = plain_wait) -> None:
+        self._wait = wait
+        self._spawner: _Spawner | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """End whatever runs. The runner can be used again."""
+        current, self._spawner = self._spawner, None
+        if current:
+            current.close()
+
+    def run(
+        self,
+        argv: Sequence[str],
+        *,
+        cwd: Path,
+        output: Callable[[bytes], None],
+        env: Mapping[str, str] | None = None,
+        timeout: float | None = None,
+    ) -> Exit:
+        added = {os.fsencode(name): os.fsencode(value) for name, value in (env or {}).items()}
+        whole = {**os.environb, b"PWD": bytes(cwd.absolute()), **added}
+        request = marshal.dumps((list(map(str, argv)), str(cwd.absolute()), whole))
+        if self._spawner and not self._spawner.alive:
+            self.close()
+        current = self._spawner = self._spawner or _Spawner()
+        pipe, inlet = os.pipe()
+        reusable = False
+        try:
+            # Our copy of the inlet stays open, so the pipe is readable only when it holds data.
+            current.start(request, inlet)
+            timed_out = self._relay(pipe, current.socket, output, timeout)
+            result = current.result()
+            os.set_blocking(pipe, False)
+            with suppress(BlockingIOError):
+                output(os.read(pipe, CHUNK_BYTES))
+            reusable = result is not None and not timed_out
+        finally:
+            os.close(pipe)
+            os.close(inlet)
+            if not reusable:
+                self.close()
+        code, left_running = result or (-signal.SIGKILL.value, False)
+        return Exit(code, timed_out, left_running)
+
+    def _relay(
+        self,
+        pipe: int,
+        control: socket.socket,
+        output: Callable[[bytes], None],
+        timeout: float | None,
+    ) -> bool:
+        """Pass output on until the spawner has a result. Says whether time ran out."""
+        never = float("inf")
+        deadline = never if timeout is None else time.monotonic() + timeout
+        quiet, timed_out = never, False
+        while True:
+            patience = min(min(deadline, quiet) - time.monotonic(), LONGEST_WAIT_SECONDS)
+            ready = self._wait([pipe, control.fileno()], max(patience, 0))
+            if control.fileno() in ready:
+                return timed_out
+            if pipe in ready:
+                output(os.read(pipe, CHUNK_BYTES))
+                quiet = time.monotonic() + QUIET_SECONDS
+            elif time.monotonic() >= quiet:
+                output(b"")
+                quiet = never
+            if time.monotonic() >= deadline:
+                control.shutdown(socket.SHUT_WR)
+                deadline, timed_out = never, True
