@@ -13,7 +13,7 @@ import zmq
 
 from bus.codec import BadMessage, pack, topic_of, unpack
 from bus.messages.base import Command, Envelope, Event, Failure, Joined, Message, Working
-from bus.messages.store import Fetch, Page, Record, Recorded
+from bus.messages.store import Fetch, Page, Record, Recorded, event_id
 from bus.sockets import PUBLISH, Addresses, Socket, new_socket, waiting
 
 RESEND_SECONDS = 2.0
@@ -121,7 +121,9 @@ class Client:
         return expected(pending.answer, kind)
 
     def record(self, *events: Event, id: str = "") -> list[int]:
-        return self.call("store", Record(events=list(events)), Recorded, id).seqs
+        seqs = self.call("store", Record(events=list(events)), Recorded, id).seqs
+        self.cause = event_id(seqs[-1])
+        return seqs
 
     def fetch(self, query: Fetch) -> Iterator[Envelope]:
         while True:

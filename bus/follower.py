@@ -4,6 +4,7 @@ import logging
 import os
 import time
 from collections.abc import Callable, Sequence
+from typing import Literal
 
 import zmq
 
@@ -24,12 +25,12 @@ class Follower:
         self,
         client: Client,
         observe: Callable[[Envelope], None],
-        stream: str = "",
+        stream: Literal["", "job"] = "",
         after: int = 0,
         lossy: Sequence[bytes] = (),
         overhear: Callable[[str, Envelope], None] = lambda topic, envelope: None,
     ) -> None:
-        """`observe` gets one `stream`, or else both. `overhear` gets the `lossy` topics."""
+        """`observe` gets the job `stream`, or else both. `overhear` gets the `lossy` topics."""
         self.seq = after
         self.caught_up = False  # It has once reached the journal's end.
         self._client, self._observe, self._overhear = client, observe, overhear

@@ -31,7 +31,7 @@ class Addresses:
 
 
 def new_socket(kind: zmq.SocketType) -> Socket:
-    socket = zmq.Context.instance().socket(kind)
+    socket: Socket = zmq.Context.instance().socket(kind)
     socket.linger = 0  # What matters is resent until it is answered.
     socket.maxmsgsize = MAX_MESSAGE_BYTES
     socket.reconnect_ivl, socket.reconnect_ivl_max = 5, 100

@@ -33,7 +33,7 @@ class RunTests(Command):
 
 
 class TestOtherTree(Command):
-    """Runs the named tests on a copy of `tree`, with the `restored` files as they are in `origin`."""
+    """Runs tests on a copy of `tree`, with the `restored` files as they are in `origin`."""
 
     tree: str
     names: list[str] = []  # Empty for all.

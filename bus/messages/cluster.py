@@ -1,4 +1,4 @@
-"""Starting, watching and ending processes. Most of these travel on lines, not through the broker."""
+"""Starting, watching and ending processes. Most of these travel on lines, past the broker."""
 
 from pydantic import Field
 

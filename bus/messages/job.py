@@ -83,6 +83,7 @@ class TaskCreated(Event):
     kind: Literal["change", "gate", "review"]  # The last two are one verifier or one reviewer.
     goal: str
     words: list[str]  # The user's own, verbatim.
+    depends_on: list[str] = []
     start_tree: str
 
 

@@ -1,7 +1,13 @@
 """The store's commands and their answers."""
 
+from typing import Literal
+
 from bus.messages.base import AnyMessage, Command, Envelope, Message
 from bus.messages.conversation import Budget, Usage
+
+
+def event_id(seq: int) -> str:
+    return f"e{seq}"
 
 
 class Record(Command):
@@ -16,7 +22,7 @@ class Recorded(Message):
 
 class Fetch(Command):
     after: int = 0
-    stream: str = ""  # An empty filter lets everything through.
+    stream: Literal["", "job", "step"] = ""  # An empty filter lets everything through.
     conversation: str = ""
     types: list[str] = []
 

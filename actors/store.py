@@ -1,0 +1,89 @@
+"""The only writer of session.db. It commits an event, then publishes it."""
+
+import threading
+from pathlib import Path
+
+from actors.runtime.actor import Actor
+from bus.client import actor_of
+from bus.codec import topic_of
+from bus.line import Line
+from bus.messages.base import Done, Envelope, Event, Failure, Message
+from bus.messages.cluster import Launch
+from bus.messages.store import (
+    Content,
+    Fetch,
+    KeepArtifact,
+    OpenArtifact,
+    Record,
+    Recorded,
+    SaveDraft,
+    Tally,
+)
+from persistence.artifacts import Artifacts
+from persistence.layout import Session
+from persistence.session.database import storage_errors
+from persistence.session.journal import Journal
+from persistence.session.tables import Conflict
+
+
+class Store(Actor):
+    def __init__(self, launch: Launch, line: Line) -> None:
+        self._busy = threading.Lock()
+        self._session = Session(Path(launch.session))
+        with storage_errors(self._session.database):
+            self._journal = Journal(self._session.database, writable=True)
+        self._artifacts = Artifacts(self._session.artifacts)
+        self._incarnations: dict[str, int] = {}
+        super().__init__(launch, line)
+
+    def handle(self, command: Envelope) -> Message | None:
+        # Once a restarted actor has read the journal, its predecessor's last words must not land.
+        sender = actor_of(command.sender)
+        if command.incarnation < self._incarnations.get(sender, 0):
+            return Failure(kind="conflict", reason=f"{sender} has been restarted since")
+        if command.incarnation:
+            self._incarnations[sender] = command.incarnation
+        with self._busy, storage_errors(self._session.database):
+            return self._answer(command)
+
+    def leave(self) -> None:
+        self._busy.acquire()
+        try:
+            self._journal.db.close()  # Folds the write-ahead log in, so that one file is whole.
+        finally:
+            super().leave()
+
+    def _answer(self, command: Envelope) -> Message | None:
+        match message := command.message:
+            case Record():
+                return self._record(command, message)
+            case Fetch():
+                return self._journal.page(message)
+            case Tally():
+                return self._journal.spent(message.job)
+            case SaveDraft():
+                self._journal.save_draft(message)
+                return Done()
+            case KeepArtifact():
+                artifact = self._artifacts.keep(message.content, message.summary)
+                self._journal.note_artifact(artifact)
+                return artifact
+            case OpenArtifact():
+                if (content := self._artifacts.open(message.prefix)) is None:
+                    return Failure(kind="invalid", reason=f"no artifact {message.prefix}")
+                return Content(content=content)
+        return super().handle(command)
+
+    def _record(self, command: Envelope, record: Record) -> Message:
+        if seqs := self._journal.recorded_by(command.id):
+            return Recorded(seqs=seqs)
+        events = [e for e in record.events if isinstance(e, Event) and e.stream != "live"]
+        if not events or len(events) != len(record.events):
+            return Failure(kind="invalid", reason="only durable events can be recorded")
+        try:
+            entries = self._journal.append(command, events)
+        except Conflict as conflict:
+            return Failure(kind="conflict", reason=str(conflict))
+        for event, entry in zip(events, entries, strict=True):
+            self.bus.broadcast(topic_of(event), entry)
+        return Recorded(seqs=[entry.seq for entry in entries])

@@ -1,0 +1,30 @@
+"""Big content, in files that are named by its hash."""
+
+import hashlib
+import os
+import re
+import tempfile
+from pathlib import Path
+
+from bus.messages.evidence import Artifact
+
+
+class Artifacts:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def keep(self, content: bytes, summary: str) -> Artifact:
+        name = hashlib.sha256(content).hexdigest()
+        if not (self.folder / name).exists():
+            self.folder.mkdir(parents=True, exist_ok=True)
+            with tempfile.NamedTemporaryFile(dir=self.folder, delete=False) as draft:
+                draft.write(content)
+                draft.flush()
+                os.fsync(draft.fileno())
+            os.replace(draft.name, self.folder / name)
+        return Artifact(hash=name, size=len(content), summary=summary)
+
+    def open(self, prefix: str) -> bytes | None:
+        if not re.fullmatch(r"[0-9a-f]{8,64}", prefix):
+            return None
+        return next((path.read_bytes() for path in self.folder.glob(f"{prefix}*")), None)

@@ -1,0 +1,130 @@
+"""A session's journal: the truth about it, as one gapless list of events."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import apsw
+
+from bus.messages.base import TYPES, Envelope, Event
+from bus.messages.conversation import Budget, Step, Usage
+from bus.messages.evidence import Artifact
+from bus.messages.store import Fetch, Page, SaveDraft, Spent, event_id
+from persistence.session.database import connect
+from persistence.session.tables import Conflict, derive
+
+PAGE_BYTES = 2**20  # Keeps a page far below the bus's limit, and the store free for others.
+IN_STREAM = {"job": "conversation IS NULL", "step": "stream = 'step'", "": "true"}
+
+
+@dataclass(frozen=True)
+class JobRow:
+    text: str
+    started: float
+    outcome: str | None
+
+
+class Journal:
+    def __init__(self, path: Path, *, writable: bool = False) -> None:
+        self.db = connect(path, writable=writable)
+        self._latest = {stream: self._latest_in(stream) for stream in ("job", "step")}
+
+    @property
+    def head(self) -> int:
+        return max(self._latest.values())
+
+    def recorded_by(self, command: str) -> list[int]:
+        rows = self.db.execute("SELECT seq FROM events WHERE command = ?", (command,))
+        return [seq for (seq,) in rows]
+
+    def append(self, command: Envelope, events: Sequence[Event]) -> list[Envelope]:
+        """Commit the events with their domain rows, all or none. Raises `Conflict`."""
+        latest, entries = dict(self._latest), []
+        try:
+            with self.db:
+                for seq, event in enumerate(events, self.head + 1):
+                    entries.append(self._insert(command, event, seq, latest[event.stream]))
+                    latest[event.stream] = seq
+        except apsw.ConstraintError as error:
+            raise Conflict(f"that has been recorded already ({error})") from error
+        self._latest = latest
+        return entries
+
+    def read(self, query: Fetch) -> Iterator[Envelope]:
+        return (entry for entry, _ in self._select(query))
+
+    def page(self, query: Fetch) -> Page:
+        entries: list[Envelope] = []
+        room = PAGE_BYTES
+        for entry, size in self._select(query):
+            if room <= 0:
+                return Page(events=entries, more=True)
+            entries.append(entry)
+            room -= size
+        return Page(events=entries, more=False)
+
+    def save_draft(self, draft: SaveDraft) -> None:
+        self.db.execute(
+            "REPLACE INTO message_drafts SELECT ?1, ?2, ?3 WHERE NOT EXISTS"
+            " (SELECT 1 FROM messages WHERE conversation = ?1 AND position = ?2)",
+            (draft.conversation, draft.position, draft.text),
+        )
+
+    def note_artifact(self, artifact: Artifact) -> None:
+        row = (artifact.hash, artifact.size, artifact.summary)
+        self.db.execute("INSERT OR IGNORE INTO artifacts VALUES (?, ?, ?)", row)
+
+    def spent(self, job: str = "") -> Spent:
+        roles: dict[str, Usage] = {}
+        rows = self.db.execute("SELECT role, usage FROM spending WHERE ? IN (job, '')", (job,))
+        for role, usage in rows:
+            roles[role] = roles.get(role, Usage()) + Usage.model_validate_json(usage)
+        budget = self.db.execute("SELECT budget FROM jobs WHERE id = ?", (job,)).get
+        return Spent(roles=roles, budget=Budget.model_validate_json(budget) if budget else None)
+
+    def jobs(self) -> list[JobRow]:
+        rows = self.db.execute("SELECT text, started, outcome FROM jobs ORDER BY rowid")
+        return [JobRow(*row) for row in rows]
+
+    def _latest_in(self, stream: str) -> int:
+        sql = f"SELECT seq FROM events WHERE {IN_STREAM[stream]} ORDER BY seq DESC LIMIT 1"
+        return int(self.db.execute(sql).get or 0)
+
+    def _insert(self, command: Envelope, event: Event, seq: int, after: int) -> Envelope:
+        now, conversation = time.time(), event.conversation if isinstance(event, Step) else None
+        origin = (command.id, command.sender, command.incarnation, command.cause)
+        self.db.execute(
+            "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (seq, now, event.stream, event.type, conversation, *origin, event.model_dump_json()),
+        )
+        fields = {"id": event_id(seq), "time": now, "seq": seq, "after": after, "message": event}
+        entry = command.model_copy(update=fields)
+        derive(self.db, entry)
+        return entry
+
+    def _select(self, query: Fetch) -> Iterator[tuple[Envelope, int]]:
+        conditions = ["seq > ?", IN_STREAM[query.stream]]
+        values: list[str | int] = [query.after]
+        if query.conversation:
+            conditions.append("conversation = ?")
+            values.append(query.conversation)
+        if query.types:
+            conditions.append(f"type IN ({', '.join('?' * len(query.types))})")
+            values += query.types
+        rows = self.db.execute(
+            "SELECT seq, time, sender, incarnation, cause, type, body FROM events"
+            f" WHERE {' AND '.join(conditions)} ORDER BY seq",
+            values,
+        )
+        for seq, when, sender, incarnation, cause, kind, body in rows:
+            entry = Envelope(
+                id=event_id(seq),
+                sender=sender,
+                incarnation=incarnation,
+                cause=cause,
+                time=when,
+                seq=seq,
+                message=TYPES[kind].model_validate_json(body),
+            )
+            yield entry, len(body)
