@@ -1,0 +1,98 @@
+"""Runs git, out of reach of the GIT_* variables and hooks that would redirect or extend it."""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from persistence.errors import StorageError
+
+Pulse = Callable[[], object]  # Called often during long work; what it raises ends that work.
+PULSE_SECONDS = 0.25
+CONFIG_VARIABLES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
+NO_HOOKS = ("-c", "core.fsmonitor=", "-c", f"core.hooksPath={os.devnull}")
+
+
+def no_pulse() -> None:
+    """For a caller whom nobody watches."""
+
+
+@dataclass(frozen=True)
+class Git:
+    store: Path  # The repository's .git: a folder, or a file that points to one.
+    tree: Path
+    pulse: Pulse
+    env: Mapping[str, str] = field(default_factory=dict)
+    lock: int | None = None  # Git inherits it, so the lock lasts as long as git even if we die.
+
+    def __call__(self, *arguments: str, feed: bytes = b"") -> bytes:
+        with self._start(arguments, feed) as process:
+            while True:
+                try:
+                    output, errors = process.communicate(timeout=PULSE_SECONDS)
+                    break
+                except subprocess.TimeoutExpired:
+                    self._pulse_or_end(process)
+        if process.returncode:
+            reason = " ".join(errors.decode(errors="replace").split())[-300:]
+            raise StorageError(
+                f"git {arguments[0]} failed in {self.tree}: {reason or process.returncode}. "
+                f"Check the free space and the permissions there and in {self.store}."
+            )
+        return output
+
+    def _start(self, arguments: tuple[str, ...], feed: bytes) -> subprocess.Popen[bytes]:
+        inherited = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith("GIT_") or name in CONFIG_VARIABLES
+        }
+        place = {"GIT_DIR": str(self.store), "GIT_WORK_TREE": str(self.tree)}
+        try:
+            # A file, because `communicate` stops feeding a pipe after its first timeout.
+            with tempfile.TemporaryFile() as source:
+                source.write(feed)
+                source.seek(0)
+                return subprocess.Popen(
+                    ["git", "--literal-pathspecs", *NO_HOOKS, *arguments],
+                    cwd=self.tree,
+                    env={**inherited, **place, **self.env},
+                    stdin=source,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.PIPE,
+                    pass_fds=() if self.lock is None else (self.lock,),
+                )
+        except OSError as error:
+            raise StorageError(f"Cannot run git ({error}). Is it installed?") from error
+
+    def _pulse_or_end(self, process: subprocess.Popen[bytes]) -> None:
+        try:
+            self.pulse()
+        except BaseException:
+            process.terminate()
+            raise
+
+
+def create_repository(store: Path) -> None:
+    """What `git init` does, without a process or the user's templates."""
+    for folder in ("objects", "refs", "info"):
+        (store / folder).mkdir(parents=True, exist_ok=True)
+    put(store / "HEAD", "ref: refs/heads/main\n")
+
+
+def put(path: Path, text: str) -> None:
+    """Write a small file, unless it already holds `text`. A reader never sees half of it."""
+    if not (path.exists() and path.read_bytes() == text.encode()):
+        draft = path.with_name(f"{path.name}.{os.urandom(4).hex()}")
+        draft.write_text(text)
+        draft.replace(path)
+
+
+def split(listing: bytes) -> list[bytes]:
+    return listing.split(b"\0")[:-1]
+
+
+def joined(paths: Iterable[bytes]) -> bytes:
+    return b"".join(path + b"\0" for path in paths)

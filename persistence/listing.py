@@ -1,0 +1,106 @@
+"""Which files make up a project. Snapshots, glob and grep all go by this."""
+
+import os
+import re
+import tempfile
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from persistence.errors import StorageError
+from persistence.git import Git, Pulse, create_repository, no_pulse, split
+
+BUILD_TREE_MARKS = (b"CMakeCache.txt", b"meson-private")
+SOURCE_TREE_MARKS = (b"CMakeLists.txt", b"meson.build")
+NEVER_LISTED = ("**/.air/local/", "CMakeFiles/", "meson-private/", "meson-info/", "meson-logs/")
+
+
+@dataclass
+class Listing:
+    """Paths relative to the root. A tracked one may be missing from the disk."""
+
+    tracked: list[bytes] = field(default_factory=list)
+    untracked: list[bytes] = field(default_factory=list)
+
+
+def list_files(root: Path, pulse: Pulse = no_pulse) -> Listing:
+    """What git tracks or would offer to, in nested repositories too, less any build trees."""
+    top = enclosing_repository(root)
+    listing = _list(root, top or root, pulse)
+    if top not in (None, root) and not (listing.tracked or listing.untracked):
+        return _list(root, root, pulse)  # The repository above ignores the whole project.
+    return listing
+
+
+def enclosing_repository(root: Path) -> Path | None:
+    for folder in (root, *root.parents):
+        if folder == Path.home() and folder != root:  # Dotfiles say nothing about a project.
+            break
+        if (folder / ".git").exists():
+            return folder
+    return None
+
+
+def _list(folder: Path, top: Path, pulse: Pulse) -> Listing:
+    output = _ask_git(folder, top, pulse)
+    # Untracked entries come first, as "? PATH"; then tracked ones, as "TAG MODE HASH STAGE\tPATH".
+    first_tracked = re.search(rb"\0[^?]", output)
+    border = (first_tracked.start() + 1 if first_tracked else None) if output[:1] == b"?" else 0
+    staged = b"" if border is None else output[border:]
+    others = _outside_build_trees(folder, [entry[2:] for entry in split(output[:border])])
+    listing = Listing(re.findall(rb"\t([^\0]*)\0", staged), others)
+    nested = {path for path in others if path.endswith(b"/")}
+    nested.update(re.findall(rb" 160000 \w+ \d\t([^\0]*)\0", staged))
+    if nested:
+        listing.tracked = [path for path in listing.tracked if path not in nested]
+        listing.untracked = [path for path in others if path not in nested]
+    for path in nested:
+        inner_root = folder / os.fsdecode(path)
+        if inner_root.is_dir() and not inner_root.is_symlink():
+            pulse()
+            inner, prefix = _list(inner_root, inner_root, pulse), path.rstrip(b"/") + b"/"
+            listing.tracked += [prefix + name for name in inner.tracked]
+            listing.untracked += [prefix + name for name in inner.untracked]
+    return listing
+
+
+def _ask_git(folder: Path, top: Path, pulse: Pulse) -> bytes:
+    command = ["ls-files", "-z", "-t", "--stage", "--others", "--exclude-standard"]
+    command += [f"--exclude={pattern}" for pattern in NEVER_LISTED]
+    if (top / ".git").exists():
+        git = Git(top / ".git", folder, pulse, env={"GIT_WORK_TREE": str(top)})
+        try:
+            return git(*command)
+        except StorageError:
+            if _is_repository(git):
+                raise
+    with tempfile.TemporaryDirectory(prefix="air-") as empty:
+        create_repository(Path(empty))
+        return Git(Path(empty), folder, pulse)(*command)
+
+
+def _is_repository(git: Git) -> bool:
+    """A copied submodule or worktree has a `.git` that points nowhere."""
+    try:
+        git("rev-parse", "--git-dir")
+    except StorageError:
+        return False
+    return True
+
+
+def _outside_build_trees(root: Path, paths: list[bytes]) -> list[bytes]:
+    base = bytes(root)
+
+    def has(folder: bytes, names: tuple[bytes, ...]) -> bool:
+        return any(os.access(b"/".join((base, folder, name)), os.F_OK) for name in names)
+
+    # By the disk, as many projects ignore CMakeCache.txt but not the folder that it is in.
+    @cache
+    def built(folder: bytes) -> bool:
+        if not folder:
+            return False
+        if built(folder.rpartition(b"/")[0]):
+            return True
+        return has(folder, BUILD_TREE_MARKS) and not has(folder, SOURCE_TREE_MARKS)
+
+    return [path for path in paths if not built(path.rpartition(b"/")[0])]

@@ -1,0 +1,196 @@
+"""Exact snapshots of a project's files, in a git store of air's own."""
+
+import difflib
+import fcntl
+import hashlib
+import os
+import re
+import stat
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace as changed
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+from bus.messages.evidence import Change
+from persistence.errors import StorageError
+from persistence.git import Git, Pulse, joined, no_pulse, split
+from persistence.layout import Project
+from persistence.listing import list_files
+from persistence.local import prepare_local
+from persistence.text import decode, lines, with_lf
+
+__all__ = ["Snapshots", "prepare_local"]
+
+UNTRACKED_FILE_BYTES = 16 * 2**20  # Keeps core dumps and data sets out of the store.
+UNTRACKED_TOTAL_BYTES = 2 * 2**30  # Of one snapshot: keeps a folder of data from filling the disk.
+TRIES = 3  # A file may vanish or shrink while git reads it.
+LOCK_POLL_SECONDS = 0.01
+WITHOUT_USER_CONFIG = {
+    **dict.fromkeys(("HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL"), os.devnull),
+    "GIT_CONFIG_NOSYSTEM": "1",
+}
+STATUS: dict[bytes, Literal["added", "deleted"]] = {b"A": "added", b"D": "deleted"}
+
+
+class Snapshots:
+    def __init__(self, project: Project, pulse: Pulse = no_pulse) -> None:
+        """`pulse` is called several times a second during long work, and may raise to end it."""
+        self._project = project
+        self._git = Git(project.local / ".git", project.root, pulse, WITHOUT_USER_CONFIG)
+
+    def take(self) -> str:
+        """The hash of the tree as it is now. It stays in the store for good."""
+        with self._locked("index", self._project.root) as git:
+            for tries_left in reversed(range(TRIES)):
+                gone, fresh = self._differences(git)
+                try:
+                    if gone:
+                        git("update-index", "--force-remove", "-z", "--stdin", feed=joined(gone))
+                    if fresh:
+                        git("update-index", "--add", "-z", "--stdin", feed=joined(fresh))
+                    break
+                except StorageError:
+                    if not tries_left:
+                        raise
+            tree = git("write-tree").decode().strip()
+            if not (git.store / (pin := f"refs/trees/{tree}")).exists():
+                (git.store / f"{pin}.lock").unlink(missing_ok=True)
+                git("update-ref", pin, tree)
+            return tree
+
+    def changes(self, a: str, b: str) -> list[Change]:
+        fields = split(self._git("diff-tree", "-r", "-z", "--name-status", a, b))
+        return [
+            Change(path=path.decode(errors="replace"), status=STATUS.get(letter, "modified"))
+            for letter, path in zip(fields[::2], fields[1::2], strict=True)
+        ]
+
+    def diff(self, a: str, b: str, paths: Sequence[str] | None = None) -> str:
+        """A unified diff to read, not to apply: it hides encodings and line ends."""
+        if paths is not None and not paths:
+            return ""
+        patch = self._git("diff-tree", "-r", "-p", "-M", "--full-index", a, b, "--", *paths or ())
+        return "".join(map(self._readable, re.split(rb"(?m)^(?=diff --git )", patch)))
+
+    def read(self, tree: str, path: str) -> bytes | None:
+        """A file's content, or a link's target."""
+        entry = self._git("ls-tree", "-z", tree, "--", path).split()
+        return self._blob(entry[2]) if entry[1:2] == [b"blob"] else None
+
+    def export(self, tree: str, folder: Path, replace: Mapping[str, bytes | None] = {}) -> None:
+        """Make `folder` hold exactly `tree` with these files replaced, or with None removed.
+
+        Its `.air` is left alone, and only files that differ get a new mtime.
+        """
+        folder = folder.resolve()
+        if self._project.root.is_relative_to(folder):
+            raise ValueError(f"an export to {folder} would overwrite the project")
+        with self._locked(f"index-{hashlib.sha256(bytes(folder)).hexdigest()[:12]}", folder) as git:
+            folder.mkdir(parents=True, exist_ok=True)
+            git("read-tree", "--reset", tree)
+            own = dict.fromkeys(map(os.fsdecode, split(git("ls-files", "-z", "--", ".air"))))
+            entries = [_entry(git, path, content) for path, content in {**replace, **own}.items()]
+            git("update-index", "-z", "--index-info", feed=joined(entries))
+            git("clean", "-ffdxq", "--exclude=/.air")
+            git("update-index", "-q", "--refresh")
+            git("checkout-index", "--all", "--force", "--index")
+
+    @contextmanager
+    def _locked(self, index: str, tree: Path) -> Iterator[Git]:
+        """Git, with the sole use of one index."""
+        store = self._git.store
+        if not (store / "info/attributes").exists():
+            prepare_local(self._project)
+        try:
+            with (store / f"{index}.turn").open("w") as lock:
+                while not _try_lock(lock.fileno()):
+                    self._git.pulse()
+                    time.sleep(LOCK_POLL_SECONDS)
+                (store / f"{index}.lock").unlink(missing_ok=True)  # Left by a git that was killed.
+                env = {**self._git.env, "GIT_INDEX_FILE": str(store / index)}
+                yield changed(self._git, tree=tree, env=env, lock=lock.fileno())
+        except OSError as error:
+            raise StorageError(
+                f"Cannot use the snapshots ({error}). Check the free space and the permissions."
+            ) from error
+
+    def _differences(self, git: Git) -> tuple[set[bytes], list[bytes]]:
+        """The paths to drop from the index, and those to store afresh."""
+        quiet = changed(git, pulse=no_pulse)  # The pulse belongs to this thread.
+        with ThreadPoolExecutor() as pool:
+            touched = pool.submit(quiet, "diff-files", "-z", "--name-only")
+            stored = pool.submit(quiet, "ls-files", "-z")
+            listing = list_files(git.tree, git.pulse)
+            wanted, held = {*listing.tracked, *listing.untracked}, set(split(stored.result()))
+        doubtful = (wanted - held) | wanted.intersection(split(touched.result()))
+        sizes = dict(_storable(git, doubtful))
+        untracked = sizes.keys() & listing.untracked
+        big = {path for path in untracked if sizes[path] > UNTRACKED_FILE_BYTES}
+        if sum(sizes[path] for path in untracked - big) > UNTRACKED_TOTAL_BYTES:
+            raise StorageError(
+                f"{git.tree} has over {UNTRACKED_TOTAL_BYTES >> 30} GiB of untracked files. "
+                "List the folders that hold no source in .gitignore."
+            )
+        fresh = sizes.keys() - big
+        return (held - wanted) | (held & (doubtful - fresh)), sorted(fresh)
+
+    def _readable(self, section: bytes) -> str:
+        """One file's part of a patch. Git cannot show UTF-16, and a hunk hides its code page."""
+        index = re.search(rb"(?m)^index (\w+)\.\.(\w+).*\n", section)
+        if not index:
+            return section.decode(errors="replace")
+        header, body = section[: index.start()], section[index.end() :]
+        text = body.decode(errors="replace")
+        if "\ufffd" in text or text.startswith("Binary files "):
+            old, new = (decode(self._blob(name)) for name in index.groups())
+            if old and new:
+                hunks = difflib.unified_diff(lines(old.plain), lines(new.plain), lineterm="")
+                text = "".join(f"{line}\n" for line in list(hunks)[2:])
+                text = text or "Only its encoding or line ends differ.\n"
+        return header.decode(errors="replace") + with_lf(text)
+
+    def _blob(self, name: bytes) -> bytes:
+        return self._git("cat-file", "blob", name.decode()) if name.strip(b"0") else b""
+
+
+def _try_lock(file: int) -> bool:
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def _storable(git: Git, paths: set[bytes]) -> Iterator[tuple[bytes, int]]:
+    """Those that are links or readable files, with their sizes."""
+    root = bytes(git.tree) + b"/"
+
+    @cache
+    def behind_link(folder: bytes) -> bool:
+        return bool(folder) and (
+            os.path.islink(root + folder) or behind_link(folder.rpartition(b"/")[0])
+        )
+
+    for count, path in enumerate(paths, 1):
+        if count % 10_000 == 0:
+            git.pulse()
+        try:
+            info = os.lstat(root + path)
+        except (FileNotFoundError, NotADirectoryError, PermissionError):
+            continue
+        readable = stat.S_ISREG(info.st_mode) and os.access(root + path, os.R_OK)
+        if (readable or stat.S_ISLNK(info.st_mode)) and not behind_link(path.rpartition(b"/")[0]):
+            yield path, info.st_size
+
+
+def _entry(git: Git, path: str, content: bytes | None) -> bytes:
+    """A line for `update-index --index-info` that gives `path` this content and keeps its mode."""
+    if content is None:
+        return b"0 %s\t%s" % (b"0" * 40, os.fsencode(path))
+    mode = git("ls-files", "--stage", "--", path)[:6] or b"100644"
+    blob = git("hash-object", "-w", "--stdin", feed=content).strip()
+    return b"%s %s\t%s" % (mode, blob, os.fsencode(path))
