@@ -58,9 +58,6 @@ class Audit:
 
 
 class Profile(Protocol):
-    def describe(self) -> str:
-        """The build set-up in a line or two, for a model. Quick, and runs nothing."""
-
     def is_source(self, path: str) -> bool:
         """Whether a file of this name is code or build configuration, and so no by-product."""
 

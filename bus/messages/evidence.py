@@ -35,6 +35,8 @@ class BuildResult(Message):
     commands: list[str] = []
     seconds: float = 0
     diagnostics: list[Diagnostic] = []  # A failed build always has at least one error.
+    more_errors: int = 0  # Found, but too many to list in `diagnostics`.
+    more_warnings: int = 0
     log: Artifact | None = None
 
 
@@ -48,6 +50,7 @@ class TestCase(Data):
 class TestResult(Message):
     build: BuildResult
     filter: str = ""  # Empty when every test was asked for.
+    problem: str = ""  # Why a build that passed has no `cases`, with the cure.
     commands: list[str] = []
     seconds: float = 0
     cases: list[TestCase] = []

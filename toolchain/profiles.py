@@ -1,0 +1,32 @@
+"""Which profile builds a project. A profile's code is imported only when it is wanted."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from toolchain.profile import Profile, Site
+
+
+def profile_for(site: Site) -> Profile | None:
+    if not _uses_cmake(site.root):
+        return None
+    from toolchain.cpp.cmake.system import CMake
+    from toolchain.cpp.profile import CppProfile
+
+    return CppProfile(site, CMake)
+
+
+def describe(root: Path) -> str:
+    """The build set-up, for a model's first message."""
+    if _uses_cmake(root):
+        return "CMake and CTest. `build` and `test` configure by themselves, in .air/local/build."
+    return (
+        "No CMakeLists.txt in the project's root, so `build` and `test` cannot run. Give a new "
+        "project one, with enable_testing() and add_test(); check any other with its own commands."
+    )
+
+
+def _uses_cmake(root: Path) -> bool:
+    return (root / "CMakeLists.txt").is_file()

@@ -1,0 +1,103 @@
+"""Builds and test runs as a model, and the user of `air build` and `air test`, see them."""
+
+from collections.abc import Sequence
+
+from bus.messages.evidence import Artifact, BuildResult, Diagnostic, TestResult
+
+REPORT_BYTES = 2000  # Keeps a failure from crowding the conversation; the log has the rest.
+FOOTER_BYTES = 120  # Kept free for the count of what was left out, and the log's address.
+DETAIL_BYTES = 500  # Kept free of headlines, so that the first failures come with their details.
+NAMES_BYTES = 300
+
+
+def render_build(build: BuildResult) -> str:
+    if build.status == "unavailable":
+        return f"Cannot build: {build.problem}"
+    errors = [found for found in build.diagnostics if found.severity == "error"]
+    if build.status == "failed":
+        title = f"Build failed: {_count(len(errors) + build.more_errors, 'error')}."
+        return _failure(title, [("", error) for error in errors], build.log, build.more_errors)
+    if warnings := len(build.diagnostics) + build.more_warnings:
+        log = f" Log: {build.log.address}" if build.log else ""
+        return f"Build passed with {_count(warnings, 'warning')}.{log}"
+    return "Build passed."
+
+
+def render_tests(result: TestResult) -> str:
+    if result.build.status != "passed":
+        return f"No tests ran. {render_build(result.build)}"
+    if not result.cases:
+        return f"No tests ran, which is not a pass. {result.problem}".strip()
+    passed, failed, skipped = map(result.named, ("passed", "failed", "skipped"))
+    scope = f" matching {_list([result.filter])}" if result.filter else ""
+    rest = f", {len(skipped)} skipped ({_list(skipped)})" if skipped else ""
+    if not failed:
+        if not passed:
+            return f"No tests ran, which is not a pass: 0 passed{rest}."
+        return f"{_count(len(passed), 'test')}{scope} passed{rest}."
+    title = f"{_count(len(failed), 'test')}{scope} failed, {len(passed)} passed{rest}."
+    # Every test's first failure comes before any test's second.
+    ranked = [
+        (rank, f"[{case.name}] ", found)
+        for case in result.cases
+        for rank, found in enumerate(case.diagnostics)
+    ]
+    ranked.sort(key=lambda entry: entry[0])
+    return _failure(title, [(label, found) for _, label, found in ranked], result.log)
+
+
+def _failure(
+    title: str, failures: Sequence[tuple[str, Diagnostic]], log: Artifact | None, unlisted: int = 0
+) -> str:
+    """Spends the room on headlines first, then on source lines, then on notes."""
+    room = REPORT_BYTES - FOOTER_BYTES - _size(title)
+    blocks: list[list[str]] = []
+    details: list[list[str]] = []
+    for label, found in failures:
+        headline = _headline(label, found)
+        if blocks and _size(headline) > room - DETAIL_BYTES:
+            break
+        blocks.append([_clip(headline, room)])
+        room -= _size(blocks[-1][0])
+        source = [f"  > {found.source}"] if found.source else []
+        details.append(source + [f"  {note}" for note in found.notes])
+    cut = 0
+    for depth in range(max(map(len, details), default=0)):
+        for block, lines in zip(blocks, details, strict=True):
+            if depth >= len(lines):
+                continue
+            if len(block) == depth + 1 and _size(lines[depth]) <= room:
+                block.append(lines[depth])
+                room -= _size(lines[depth])
+            else:
+                cut += 1
+    footer = _footer(len(failures) - len(blocks) + unlisted, cut, log)
+    return "\n".join([title, *(line for block in blocks for line in block), *footer])
+
+
+def _headline(label: str, found: Diagnostic) -> str:
+    place = f"{found.path}:{found.line}" if found.line else found.path
+    return f"{place}: {label}{found.message}" if place else f"{label}{found.message}"
+
+
+def _footer(failures: int, lines: int, log: Artifact | None) -> list[str]:
+    counts = [_count(n, noun) for n, noun in ((failures, "more error"), (lines, "note")) if n]
+    parts = [f"Left out: {' and '.join(counts)}."] if counts else []
+    parts += [f"Log: {log.address}"] if log else []
+    return [" ".join(parts)] if parts else []
+
+
+def _count(n: int, noun: str) -> str:
+    return f"{n} {noun}{'' if n == 1 else 's'}"
+
+
+def _list(names: Sequence[str]) -> str:
+    return _clip(", ".join(names), NAMES_BYTES)
+
+
+def _clip(text: str, size: int) -> str:
+    return text if _size(text) <= size else text.encode()[: size - 4].decode(errors="ignore") + "…"
+
+
+def _size(line: str) -> int:
+    return len(line.encode()) + 1
