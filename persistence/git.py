@@ -28,22 +28,22 @@ class Git:
     lock: int | None = None  # Git inherits it, so the lock lasts as long as git even if we die.
 
     def __call__(self, *arguments: str, feed: bytes = b"") -> bytes:
-        with self._start(arguments, feed) as process:
-            while True:
-                try:
-                    output, errors = process.communicate(timeout=PULSE_SECONDS)
-                    break
-                except subprocess.TimeoutExpired:
-                    self._pulse_or_end(process)
-        if process.returncode:
-            reason = " ".join(errors.decode(errors="replace").split())[-300:]
-            raise StorageError(
-                f"git {arguments[0]} failed in {self.tree}: {reason or process.returncode}. "
-                f"Check the free space and the permissions there and in {self.store}."
-            )
-        return output
+        # Files, not pipes: git writes a long listing 4 KB at a time, and each would wake us.
+        with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as sink:
+            source.write(feed)
+            source.seek(0)
+            with self._start(arguments, source.fileno(), sink.fileno()) as process:
+                errors = self._await(process)
+            if process.returncode:
+                reason = " ".join(errors.decode(errors="replace").split())[-300:]
+                raise StorageError(
+                    f"git {arguments[0]} failed in {self.tree}: {reason or process.returncode}. "
+                    f"Check the free space and the permissions there and in {self.store}."
+                )
+            sink.seek(0)
+            return sink.read()
 
-    def _start(self, arguments: tuple[str, ...], feed: bytes) -> subprocess.Popen[bytes]:
+    def _start(self, arguments: tuple[str, ...], source: int, sink: int) -> subprocess.Popen[bytes]:
         inherited = {
             name: value
             for name, value in os.environ.items()
@@ -51,28 +51,28 @@ class Git:
         }
         place = {"GIT_DIR": str(self.store), "GIT_WORK_TREE": str(self.tree)}
         try:
-            # A file, because `communicate` stops feeding a pipe after its first timeout.
-            with tempfile.TemporaryFile() as source:
-                source.write(feed)
-                source.seek(0)
-                return subprocess.Popen(
-                    ["git", "--literal-pathspecs", *NO_HOOKS, *arguments],
-                    cwd=self.tree,
-                    env={**inherited, **place, **self.env},
-                    stdin=source,
-                    stdout=subprocess.PIPE,
-                    stderr=subprocess.PIPE,
-                    pass_fds=() if self.lock is None else (self.lock,),
-                )
+            return subprocess.Popen(
+                ["git", "--literal-pathspecs", *NO_HOOKS, *arguments],
+                cwd=self.tree,
+                env={**inherited, **place, **self.env},
+                stdin=source,
+                stdout=sink,
+                stderr=subprocess.PIPE,
+                pass_fds=() if self.lock is None else (self.lock,),
+            )
         except OSError as error:
             raise StorageError(f"Cannot run git ({error}). Is it installed?") from error
 
-    def _pulse_or_end(self, process: subprocess.Popen[bytes]) -> None:
+    def _await(self, process: subprocess.Popen[bytes]) -> bytes:
+        """Its standard error, once it has ended."""
         try:
-            self.pulse()
-        except BaseException:
-            process.terminate()
-            raise
+            while True:
+                try:
+                    return process.communicate(timeout=PULSE_SECONDS)[1]
+                except subprocess.TimeoutExpired:
+                    self.pulse()
+        finally:
+            process.terminate()  # Does nothing unless the pulse raised.
 
 
 def create_repository(store: Path) -> None:

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from persistence.errors import StorageError
-from persistence.git import Git, Pulse, create_repository, no_pulse, split
+from persistence.git import Git, Pulse, create_repository, split
 
 BUILD_TREE_MARKS = (b"CMakeCache.txt", b"meson-private")
 SOURCE_TREE_MARKS = (b"CMakeLists.txt", b"meson.build")
@@ -17,18 +17,18 @@ NEVER_LISTED = ("**/.air/local/", "CMakeFiles/", "meson-private/", "meson-info/"
 
 @dataclass
 class Listing:
-    """Paths relative to the root. A tracked one may be missing from the disk."""
+    """Paths relative to the listed folder. A tracked one may be missing from the disk."""
 
     tracked: list[bytes] = field(default_factory=list)
     untracked: list[bytes] = field(default_factory=list)
 
 
-def list_files(root: Path, pulse: Pulse = no_pulse) -> Listing:
+def list_files(folder: Path, root: Path, pulse: Pulse) -> Listing:
     """What git tracks or would offer to, in nested repositories too, less any build trees."""
-    top = enclosing_repository(root)
-    listing = _list(root, top or root, pulse)
-    if top not in (None, root) and not (listing.tracked or listing.untracked):
-        return _list(root, root, pulse)  # The repository above ignores the whole project.
+    top = enclosing_repository(folder) or (root if folder.is_relative_to(root) else folder)
+    listing = _list(folder, top, pulse)
+    if top != folder and not (listing.tracked or listing.untracked):
+        return _list(folder, folder, pulse)  # It is ignored as a whole, yet was asked for by name.
     return listing
 
 
@@ -67,8 +67,9 @@ def _list(folder: Path, top: Path, pulse: Pulse) -> Listing:
 def _ask_git(folder: Path, top: Path, pulse: Pulse) -> bytes:
     command = ["ls-files", "-z", "-t", "--stage", "--others", "--exclude-standard"]
     command += [f"--exclude={pattern}" for pattern in NEVER_LISTED]
+    env = {"GIT_WORK_TREE": str(top)}
     if (top / ".git").exists():
-        git = Git(top / ".git", folder, pulse, env={"GIT_WORK_TREE": str(top)})
+        git = Git(top / ".git", folder, pulse, env)
         try:
             return git(*command)
         except StorageError:
@@ -76,7 +77,7 @@ def _ask_git(folder: Path, top: Path, pulse: Pulse) -> bytes:
                 raise
     with tempfile.TemporaryDirectory(prefix="air-") as empty:
         create_repository(Path(empty))
-        return Git(Path(empty), folder, pulse)(*command)
+        return Git(Path(empty), folder, pulse, env)(*command)
 
 
 def _is_repository(git: Git) -> bool:

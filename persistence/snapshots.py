@@ -21,7 +21,7 @@ from persistence.git import Git, Pulse, joined, no_pulse, split
 from persistence.layout import Project
 from persistence.listing import list_files
 from persistence.local import prepare_local
-from persistence.text import decode, lines, with_lf
+from persistence.text import decode, each_line, with_lf
 
 __all__ = ["Snapshots", "prepare_local"]
 
@@ -32,6 +32,12 @@ LOCK_POLL_SECONDS = 0.01
 WITHOUT_USER_CONFIG = {
     **dict.fromkeys(("HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL"), os.devnull),
     "GIT_CONFIG_NOSYSTEM": "1",
+}
+# Saves rewriting a big index for a small change. One index only: they expire each other's halves.
+SPLIT_INDEX = {
+    "GIT_CONFIG_COUNT": "1",
+    "GIT_CONFIG_KEY_0": "core.splitIndex",
+    "GIT_CONFIG_VALUE_0": "true",
 }
 STATUS: dict[bytes, Literal["added", "deleted"]] = {b"A": "added", b"D": "deleted"}
 
@@ -45,6 +51,7 @@ class Snapshots:
     def take(self) -> str:
         """The hash of the tree as it is now. It stays in the store for good."""
         with self._locked("index", self._project.root) as git:
+            git = changed(git, env={**git.env, **SPLIT_INDEX})
             for tries_left in reversed(range(TRIES)):
                 gone, fresh = self._differences(git)
                 try:
@@ -123,9 +130,9 @@ class Snapshots:
         quiet = changed(git, pulse=no_pulse)  # The pulse belongs to this thread.
         with ThreadPoolExecutor() as pool:
             touched = pool.submit(quiet, "diff-files", "-z", "--name-only")
-            stored = pool.submit(quiet, "ls-files", "-z")
-            listing = list_files(git.tree, git.pulse)
-            wanted, held = {*listing.tracked, *listing.untracked}, set(split(stored.result()))
+            stored = pool.submit(lambda: set(split(quiet("ls-files", "-z"))))
+            listing = list_files(git.tree, git.tree, git.pulse)
+            wanted, held = {*listing.tracked, *listing.untracked}, stored.result()
         doubtful = (wanted - held) | wanted.intersection(split(touched.result()))
         sizes = dict(_storable(git, doubtful))
         untracked = sizes.keys() & listing.untracked
@@ -148,7 +155,8 @@ class Snapshots:
         if "\ufffd" in text or text.startswith("Binary files "):
             old, new = (decode(self._blob(name)) for name in index.groups())
             if old and new:
-                hunks = difflib.unified_diff(lines(old.plain), lines(new.plain), lineterm="")
+                before, after = list(each_line(old.plain)), list(each_line(new.plain))
+                hunks = difflib.unified_diff(before, after, lineterm="")
                 text = "".join(f"{line}\n" for line in list(hunks)[2:])
                 text = text or "Only its encoding or line ends differ.\n"
         return header.decode(errors="replace") + with_lf(text)

@@ -1,6 +1,7 @@
 """Turns a project's files into text, the same way for reading, searching, editing and diffs."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 BOM = "\ufeff"
@@ -64,6 +65,11 @@ def printable(text: str) -> str:
     return text if text.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", text)
 
 
-def lines(text: str) -> list[str]:
+def each_line(text: str) -> Iterator[str]:
     """Without their ends. `str.splitlines` also breaks at a form feed, and compilers do not."""
-    return text.removesuffix("\n").split("\n") if text else []
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start)
+        end = len(text) if end < 0 else end
+        yield text[start:end]
+        start = end + 1

@@ -53,7 +53,8 @@ class Arguments(BaseModel):
             return cls.model_validate(given)
         except ValidationError as error:
             faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
-            usage = (key + "?" * (not f.is_required()) for key, f in cls.model_fields.items())
+            shown = cls.spec().input_schema["properties"]
+            usage = (key + "?" * (not cls.model_fields[key].is_required()) for key in shown)
             raise ToolError(
                 f"Bad arguments ({'; '.join(faults)}). Call {cls.name}({', '.join(usage)})."
             ) from error
