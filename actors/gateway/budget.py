@@ -1,0 +1,44 @@
+"""What each job has spent, and whether it may spend more."""
+
+import threading
+from collections.abc import Callable
+
+from actors.gateway.faults import Fault
+from bus.messages.conversation import Budget, Usage
+from bus.messages.store import Spent
+
+
+class Account:
+    def __init__(self, spent: Spent) -> None:
+        self.budget = spent.budget or Budget()
+        self._tokens, self._dollars = spent.total.tokens, spent.total.cost
+        self._lock = threading.Lock()
+
+    def add(self, usage: Usage) -> None:
+        with self._lock:
+            self._tokens += usage.tokens
+            self._dollars += usage.cost
+
+    def overdraft(self) -> str:
+        if self.budget.tokens is not None and self._tokens >= self.budget.tokens:
+            return f"{self._tokens:,} of {self.budget.tokens:,} tokens"
+        if self.budget.dollars is not None and self._dollars >= self.budget.dollars:
+            return f"${self._dollars:.2f} of ${self.budget.dollars:.2f}"
+        return ""
+
+
+class Ledger:
+    def __init__(self) -> None:
+        self._accounts: dict[str, Account] = {}
+
+    def admit(self, job: str, tally: Callable[[], Spent]) -> Account:
+        """The job's account, if it has something left."""
+        account = self._accounts.get(job)
+        if account is None:
+            account = self._accounts.setdefault(job, Account(tally()))
+        elif account.overdraft():  # The user may have raised the budget since.
+            account = self._accounts[job] = Account(tally())
+        if used := account.overdraft():
+            cure = "Go on with a larger --budget."
+            raise Fault(f"This request has used up its budget: {used}", cure, "budget")
+        return account

@@ -1,0 +1,214 @@
+"""Answers an `Ask`: finds the conversation, gets a reply through the one retry loop, stores it."""
+
+import itertools
+import random
+import threading
+
+from actors.gateway import faults
+from actors.gateway.answer import Answer
+from actors.gateway.budget import Account, Ledger
+from actors.gateway.chat_api import Chat
+from actors.gateway.connection import Endpoint
+from actors.gateway.dialect import Dialect
+from actors.gateway.faults import Fault
+from actors.gateway.messages_api import Messages
+from actors.gateway.model import Model, ServedModel
+from actors.gateway.port import Port
+from actors.gateway.replay import RecordedModel
+from actors.gateway.responses_api import Responses
+from actors.gateway.transcript import Transcript
+from bus.messages.base import Failure
+from bus.messages.conversation import (
+    Ask,
+    EpochOpened,
+    ModelReplied,
+    ModelRetried,
+    Notice,
+    Turn,
+    Usage,
+)
+from bus.messages.settings import ModelSettings
+from persistence import config
+
+DIALECTS: dict[str, type[Dialect]] = {"anthropic": Messages, "responses": Responses, "chat": Chat}
+FIRST_BACKOFF = 0.5  # Seconds; it doubles with each try.
+LONGEST_BACKOFF = 30.0
+# Past either bound, the conversation that was used longest ago is left to the store.
+KEPT_CONVERSATIONS = 64
+KEPT_BYTES = 32 * 2**20
+SHORTEST_SECRET = 8  # Masking a key like "x" would garble the message.
+
+
+class Core:
+    """Safe to use from several threads."""
+
+    def __init__(self, settings: ModelSettings, keys: dict[str, str]) -> None:
+        self.settings, self._keys = settings, keys
+        self._lock = threading.Lock()
+        self._endpoints = {n: Endpoint(p, keys.get(n)) for n, p in settings.providers.items()}
+        self._models: dict[str, Model] = {}
+        self._transcripts: dict[str, Transcript] = {}
+        self._ledger = Ledger()
+        self._noticed: set[str] = set()
+
+    def with_default(self, model: str) -> ModelSettings:
+        """Raises ConfigError unless the model can be used."""
+        settings = self.settings.model_copy(update={"default": model})
+        config.provider_of(settings, model)
+        config.require_keys(settings, self._keys)
+        return settings
+
+    def model_for(self, role: str) -> Model:
+        name = config.model_for(self.settings, role)
+        with self._lock:
+            if name not in self._models:
+                self._models[name] = self._new_model(name)
+            return self._models[name]
+
+    def _new_model(self, name: str) -> Model:
+        provider_name, _, model = name.partition("/")
+        endpoint = self._endpoints[provider_name]
+        provider = endpoint.provider
+        if provider.api == "replay":
+            return RecordedModel(name, Messages(model, provider))
+        return ServedModel(name, DIALECTS[provider.api](model, provider), endpoint)
+
+    def answer(self, ask: Ask, port: Port) -> ModelReplied | Failure:
+        model = self.model_for(ask.role)
+        found = self._find(ask, model, port)
+        if not isinstance(found, Transcript):
+            return found
+        try:
+            reply = self._buy(ask, model, found, port)
+        except Fault as fault:
+            self._keep(ask.conversation, found)
+            return Failure(kind=fault.kind, reason=self._explain(fault, model))
+        port.record(reply)  # If this is refused, the transcript is not kept.
+        model.dialect.learn(reply.content)
+        found.add(reply)
+        self._keep(ask.conversation, found)
+        return reply
+
+    def _find(self, ask: Ask, model: Model, port: Port) -> Transcript | ModelReplied | Failure:
+        """The transcript is taken out while in use, so that no two threads share one."""
+        with self._lock:
+            kept = self._transcripts.pop(ask.conversation, None)
+        if kept and kept.catch_up(model.name, ask.epoch, ask.position, ask.news):
+            return kept
+        history = port.history()
+        for event in history:
+            if isinstance(event, ModelReplied) and event.position == ask.position:
+                return event
+        epochs = [event.epoch for event in history if isinstance(event, EpochOpened)]
+        end = max((event.position + 1 for event in history if isinstance(event, Turn)), default=0)
+        if epochs[-1:] != [ask.epoch] or end != ask.position:
+            reason = f"{ask.conversation} is not at position {ask.position} of epoch {ask.epoch}."
+            return Failure(kind="conflict", reason=reason)
+        return Transcript(model.name, model.dialect, history)
+
+    def _keep(self, conversation: str, transcript: Transcript) -> None:
+        with self._lock:
+            kept = self._transcripts
+            kept[conversation] = transcript
+            while len(kept) > 1 and (
+                len(kept) > KEPT_CONVERSATIONS or sum(t.size for t in kept.values()) > KEPT_BYTES
+            ):
+                del kept[next(iter(kept))]
+
+    def _buy(self, ask: Ask, model: Model, transcript: Transcript, port: Port) -> ModelReplied:
+        for attempt in itertools.count(1):
+            account = self._ledger.admit(ask.job, port.tally)
+            answer = model.dialect.answer(port.show)
+            try:
+                reply = _try_once(ask, model, transcript, answer, port)
+                break
+            except Fault as caught:
+                fault = faults.interrupted() if port.cancelled.is_set() else caught
+            if fault.tries == 1 and model.dialect.give_way(fault):
+                fault = faults.passing(fault.reason, wait=0)
+            usage = model.bill(transcript, answer)
+            account.add(usage)
+            fault.reason = self._masked(fault.reason)
+            _back_off(ask, fault, attempt, usage, port)
+        account.add(reply.usage)
+        self._warn(model, transcript, reply.usage, account, port)
+        return reply
+
+    def _warn(
+        self, model: Model, transcript: Transcript, usage: Usage, account: Account, port: Port
+    ) -> None:
+        texts = list(model.warnings(transcript, usage))
+        if usage.unpriced_requests and account.budget.dollars is not None:
+            texts.append(
+                f"The price of {model.name} is unknown, so a budget in dollars does not limit it. "
+                "To set a limit, give --budget in tokens."
+            )
+        for text in texts:
+            with self._lock:
+                is_new = text not in self._noticed
+                self._noticed.add(text)
+            if is_new:
+                port.record(Notice(text=text))
+
+    def _masked(self, text: str) -> str:
+        for key in self._keys.values():
+            if len(key) >= SHORTEST_SECRET:
+                text = text.replace(key, "[key]")
+        return text
+
+    @staticmethod
+    def _explain(fault: Fault, model: Model) -> str:
+        variable = model.dialect.provider.key_env or "the provider's `key_env`"
+        line = f"{fault.reason}. {fault.cure.replace('{key}', variable)}".strip()
+        return line if fault.kind in ("budget", "interrupted") else f"{model.name}: {line}"
+
+
+def _try_once(
+    ask: Ask, model: Model, transcript: Transcript, answer: Answer, port: Port
+) -> ModelReplied:
+    try:
+        model.stream(ask, transcript, answer, port)
+        content, broken_calls = answer.settle(transcript.call_ids)
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise Fault(
+            f"The reply was garbled ({faults.one_line(repr(error))})",
+            "Check the provider's `api` and `base_url` in models.yaml.",
+            tries=faults.COSTLY_TRIES,
+        ) from error
+    return ModelReplied(
+        conversation=ask.conversation,
+        position=ask.position,
+        job=ask.job,
+        role=ask.role,
+        model=model.name,
+        content=content,
+        truncated=answer.truncated,
+        broken_calls=broken_calls,
+        usage=model.bill(transcript, answer),
+        window=model.window(),
+    )
+
+
+def _back_off(ask: Ask, fault: Fault, attempt: int, usage: Usage, port: Port) -> None:
+    """Record a failed try, then wait for the next one or raise the fault."""
+    is_last = attempt >= fault.tries
+    backoff = min(LONGEST_BACKOFF, FIRST_BACKOFF * 2 ** (attempt - 1)) * random.uniform(0.75, 1)
+    wait = 0 if is_last else backoff if fault.wait is None else fault.wait
+    if usage.tokens or not is_last:  # The last try is recorded only for what it cost.
+        port.record(
+            ModelRetried(
+                conversation=ask.conversation,
+                job=ask.job,
+                role=ask.role,
+                attempt=attempt,
+                attempts=max(attempt, fault.tries),
+                reason=fault.reason,
+                wait=wait,
+                usage=usage,
+            )
+        )
+    if is_last:
+        fault.reason += f"; gave up after {attempt} tries" if fault.tries > 1 else ""
+        raise fault
+    if port.cancelled.wait(wait):
+        raise faults.interrupted()
