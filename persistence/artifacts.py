@@ -24,6 +24,10 @@ class Artifacts:
             os.replace(draft.name, self.folder / name)
         return Artifact(hash=name, size=len(content), summary=summary)
 
+    def keep_latest(self, count: int) -> None:
+        for path in sorted(self.folder.glob("*"), key=os.path.getmtime)[:-count]:
+            path.unlink(missing_ok=True)
+
     def open(self, prefix: str) -> bytes | None:
         if not re.fullmatch(r"[0-9a-f]{8,64}", prefix):
             return None

@@ -90,9 +90,7 @@ class Project:
         found = [session for session in self.sessions() if session.id.startswith(prefix or "")]
         if not found:
             what = f"no session {prefix}" if prefix else "no session yet"
-            raise ConfigError(
-                f"{self.root} has {what}. See `air sessions`, or start one."
-            )
+            raise ConfigError(f"{self.root} has {what}. See `air sessions`, or start one.")
         if prefix and len(found) > 1:
             raise ConfigError(f"{len(found)} sessions start with {prefix}. Give more of the id.")
         return found[0]

@@ -14,7 +14,7 @@ HEARTBEAT_SECONDS = 2.0
 class Process(ABC):
     def __init__(self, launch: Launch, line: Line) -> None:
         self.launch, self.line = launch, line
-        self.state = "idle"
+        self.state, self.turns, self.tokens = "idle", 0, 0
         self._beat_at = 0.0
         threading.Thread(target=self._await_hang_up, daemon=True).start()
 
@@ -22,15 +22,14 @@ class Process(ABC):
     def run(self) -> None:
         """Return when the work is done. An exception is a crash, and leads to a restart."""
 
-    def heartbeat(self) -> Heartbeat:
-        return Heartbeat(pid=os.getpid(), state=self.state)
-
     def beat(self) -> float:
         """Called from the main loop, so that a stuck one falls silent. Returns the next wait."""
         now = time.monotonic()
         if now >= self._beat_at:
             self._beat_at = now + HEARTBEAT_SECONDS
-            self.line.send(self.heartbeat())
+            self.line.send(
+                Heartbeat(pid=os.getpid(), state=self.state, turns=self.turns, tokens=self.tokens)
+            )
         return self._beat_at - now
 
     def leave(self) -> None:

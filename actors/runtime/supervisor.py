@@ -80,7 +80,7 @@ class Supervisor:
     def run(self) -> str:
         """Return why the cluster ended; nothing if it was asked to."""
         for signum in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            signal.signal(signum, lambda *_: self._stop(""))
+            signal.signal(signum, signal.default_int_handler)
         for name, role in ROLES.items():
             if role.life == "permanent":
                 self._children[name] = Child(name, name)
@@ -88,9 +88,11 @@ class Supervisor:
         try:
             while self._end is None:
                 self._bus.poll(min(self._start_due(), self._tick()))
+            return self._end
+        except KeyboardInterrupt:
+            return ""
         finally:
             self._shut_down()
-        return self._end
 
     def _stop(self, reason: str) -> None:
         if self._end is None:

@@ -14,7 +14,7 @@ class Snapshot(Message):
 
 class CompareTrees(Command):
     before: str
-    after: str
+    after: str = ""  # Empty for the project as it is now.
     with_diff: bool = False
 
 
@@ -49,6 +49,7 @@ class AuditTests(Command):
 class Audited(Message):
     edited_tests: list[str]
     weakenings: list[Weakening]
+    excused: list[str]  # The user's patterns, from project.json as it is in `before`.
 
 
 class BuildProgress(Event):
@@ -61,13 +62,13 @@ class BuildProgress(Event):
 class BuildFinished(Event):
     stream = "job"
     result: BuildResult
-    byproducts: list[str] = []
 
 
 class TestsFinished(Event):
+    """Also the answer to `RunTests` and `TestOtherTree`."""
+
     stream = "job"
-    tree: str
+    tree: str  # Empty for a mixture of two trees.
     result: TestResult
-    in_copy: bool = False  # It ran on a copy, not on the project.
+    in_copy: bool = False
     moved: list[str] = []  # Files that changed while it ran, which makes it void.
-    byproducts: list[str] = []  # Files that the run itself added to the tree.

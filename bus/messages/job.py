@@ -7,6 +7,7 @@ from bus.messages.conversation import Budget, Usage
 from bus.messages.evidence import Receipt
 
 Outcome = Literal["answered", "verified", "failed", "blocked", "unverified", "interrupted"]
+TaskKind = Literal["change", "gate", "review"]  # The last two are one verifier or one reviewer.
 WorkerRole = Literal["executor", "verifier", "debugger", "reviewer"]
 
 
@@ -80,7 +81,7 @@ class TaskCreated(Event):
     stream = "job"
     job: str
     task: str
-    kind: Literal["change", "gate", "review"]  # The last two are one verifier or one reviewer.
+    kind: TaskKind
     goal: str
     words: list[str]  # The user's own, verbatim.
     depends_on: list[str] = []
@@ -105,6 +106,7 @@ class ExecutorResult(Data):
     status: Literal["completed", "blocked", "failed", "stuck"]  # The runtime gives the last.
     summary: str
     evidence: str = ""
+    steering_heard: int = 0  # How many of the task's `TaskSteered` it had been shown.
 
 
 class VerifierResult(Data):

@@ -30,6 +30,7 @@ class Fetch(Command):
 class Page(Message):
     events: list[Envelope]
     more: bool
+    head: int  # The journal's last `seq`.
 
 
 class SaveDraft(Command):

@@ -59,10 +59,10 @@ class Journal:
         room = PAGE_BYTES
         for entry, size in self._select(query):
             if room <= 0:
-                return Page(events=entries, more=True)
+                return Page(events=entries, more=True, head=self.head)
             entries.append(entry)
             room -= size
-        return Page(events=entries, more=False)
+        return Page(events=entries, more=False, head=self.head)
 
     def save_draft(self, draft: SaveDraft) -> None:
         self.db.execute(

@@ -1,0 +1,108 @@
+"""The builder owns the project's build tree and its snapshots. Each command runs on a thread."""
+
+import time
+from collections.abc import Sequence
+
+from actors.builder.workshop import Workshop
+from actors.runtime.actor import Actor, Errand
+from bus.line import Line
+from bus.messages.base import Envelope, Failure, Message
+from bus.messages.builder import (
+    AuditTests,
+    BuildFinished,
+    BuildProgress,
+    CompareTrees,
+    Comparison,
+    RunBuild,
+    RunTests,
+    Snapshot,
+    TakeSnapshot,
+    TestOtherTree,
+    TestsFinished,
+)
+from bus.messages.cluster import Launch
+from bus.messages.evidence import Artifact
+from bus.messages.store import KeepArtifact
+from persistence.errors import ConfigError, StorageError
+from persistence.layout import Project
+from tools.host import Interrupted
+from tools.runner import plain_wait
+
+CANCEL_POLL_SECONDS = 0.1
+PROGRESS_SECONDS = 0.1  # More often than this, nobody can read it.
+DIFF_CHARACTERS = 4 * 2**20  # Far below the bus's limit.
+
+
+class Builder(Actor):
+    def __init__(self, launch: Launch, line: Line) -> None:
+        super().__init__(launch, line)
+        self._latest: TestsFinished | None = None
+        self._progress_at = 0.0
+
+    def handle(self, command: Envelope) -> Message | None:
+        return self.offload(command, self._carry_out_in_workshop)
+
+    def _carry_out_in_workshop(self, errand: Errand) -> Message:
+        def wait(fds: Sequence[int], timeout: float | None) -> list[int]:
+            if errand.cancelled.is_set():
+                raise Interrupted
+            return plain_wait(fds, min(CANCEL_POLL_SECONDS, 1 if timeout is None else timeout))
+
+        try:
+            workshop = Workshop(Project(self.root), wait, self._keep, self._progress)
+            with workshop.runner:
+                return self._answer(errand.command.message, workshop)
+        except Interrupted:
+            return Failure(kind="interrupted", reason="Interrupted.")
+        except ConfigError as error:
+            return Failure(kind="config", reason=str(error))
+        except StorageError as error:
+            return Failure(kind="storage", reason=str(error))
+
+    def _answer(self, command: Message, workshop: Workshop) -> Message:
+        finished: BuildFinished | TestsFinished
+        match command:
+            case TakeSnapshot():
+                self._latest = None  # A new job begins.
+                return Snapshot(tree=workshop.snapshots.take())
+            case CompareTrees():
+                return _compare(command, workshop)
+            case AuditTests():
+                return workshop.audit(command.before, command.after)
+            case RunTests(reuse=True) if reusable := self._reusable(workshop):
+                return reusable
+            case RunTests():
+                finished = self._latest = workshop.test(command.filter)
+            case TestOtherTree():
+                finished = workshop.test_copy(command)
+            case RunBuild():
+                finished = BuildFinished(result=workshop.build(command.target))
+            case _:
+                return Failure(kind="invalid", reason=f"the builder does not take {command.type}")
+        self.bus.record(finished)
+        return finished
+
+    def _reusable(self, workshop: Workshop) -> TestsFinished | None:
+        run = self._latest
+        if run is None or run.moved or run.result.filter or not run.result.green:
+            return None
+        return None if workshop.changes(run.tree, workshop.snapshots.take()) else run
+
+    def _keep(self, content: bytes, summary: str) -> Artifact:
+        return self.bus.call("store", KeepArtifact(content=content, summary=summary), Artifact)
+
+    def _progress(self, stage: str, done: int, total: int) -> None:
+        if time.monotonic() - self._progress_at >= PROGRESS_SECONDS or 0 < done == total:
+            self._progress_at = time.monotonic()
+            self.bus.publish(BuildProgress(stage=stage, done=done, total=total))
+
+
+def _compare(command: CompareTrees, workshop: Workshop) -> Comparison:
+    after = command.after or workshop.snapshots.take()
+    changes = workshop.changes(command.before, after)
+    if not (command.with_diff and changes):
+        return Comparison(changes=changes)
+    diff = workshop.snapshots.diff(command.before, after, [change.path for change in changes])
+    if len(diff) > DIFF_CHARACTERS:
+        diff = f"{diff[:DIFF_CHARACTERS]}\n[The rest of the diff is left out.]"
+    return Comparison(changes=changes, diff=diff)

@@ -1,0 +1,43 @@
+"""What a project's build tree has been through, kept between sessions."""
+
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel, ValidationError
+
+from bus.messages.evidence import Change
+from persistence.layout import Project
+from persistence.snapshots import Snapshots
+
+
+class BuildMemory(BaseModel):
+    tree: str = ""  # The sources that it was last built from.
+    built_at: float | None = None  # None if that build was cut short.
+    byproducts: set[str] = set()  # Files that builds and tests have added to the project.
+
+    @classmethod
+    def load(cls, project: Project) -> Self:
+        try:
+            return cls.model_validate_json(_path(project).read_bytes())
+        except (FileNotFoundError, ValidationError):  # It is only a cache.
+            return cls()
+
+    def save(self, project: Project) -> None:
+        draft = _path(project).with_suffix(".new")
+        draft.parent.mkdir(exist_ok=True)
+        draft.write_text(self.model_dump_json())
+        draft.replace(_path(project))
+
+
+def changes_between(project: Project, before: str, after: str) -> list[Change]:
+    byproducts = BuildMemory.load(project).byproducts
+    changes = Snapshots(project).changes(before, after) if before != after else []
+    return [change for change in changes if change.path not in byproducts]
+
+
+def changed_since(project: Project, tree: str) -> list[str]:
+    return [change.path for change in changes_between(project, tree, Snapshots(project).take())]
+
+
+def _path(project: Project) -> Path:
+    return project.local / "state/build.json"

@@ -1,0 +1,129 @@
+"""Builds and tests a project, or copies of its earlier trees. It knows no sockets."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+
+from filelock import FileLock, Timeout
+
+from actors.builder.memory import BuildMemory, changes_between
+from bus.messages.builder import Audited, TestOtherTree, TestsFinished
+from bus.messages.evidence import Artifact, BuildResult, Change, TestResult
+from persistence import project_file
+from persistence.layout import Project
+from persistence.snapshots import Snapshots
+from toolchain.profile import Edit, Site
+from toolchain.profiles import profile_for
+from tools.host import Wait
+from tools.runner import ProcessRunner
+
+NO_BUILD = BuildResult(
+    status="unavailable",
+    problem="The project's root has no CMakeLists.txt, so air cannot build or test it. "
+    "Add one, or run air in the folder that has it.",
+)
+LOCK_POLL_SECONDS = 0.1
+
+
+@dataclass
+class Watch:
+    tree: str
+    moved: list[str]
+
+
+class Workshop:
+    def __init__(
+        self,
+        project: Project,
+        wait: Wait,
+        keep: Callable[[bytes, str], Artifact],
+        progress: Callable[[str, int, int], None],
+    ) -> None:
+        self._project, self._wait = project, wait
+        self.snapshots = Snapshots(project, lambda: wait([], 0))
+        self.runner = ProcessRunner(wait)
+        jobs = os.cpu_count() or 1
+        self._site = Site(project.root, project.build_root, self.runner, jobs, keep, progress)
+
+    def changes(self, before: str, after: str) -> list[Change]:
+        return changes_between(self._project, before, after)
+
+    def build(self, target: str) -> BuildResult:
+        if (profile := profile_for(self._site)) is None:
+            return NO_BUILD
+        with self._watched(profile.is_source):
+            return profile.build(target)
+
+    def test(self, filter: str) -> TestsFinished:
+        if (profile := profile_for(self._site)) is None:
+            return TestsFinished(tree=self.snapshots.take(), result=TestResult(build=NO_BUILD))
+        with self._watched(profile.is_source) as watch:
+            result = profile.test(filter)
+        return TestsFinished(tree=watch.tree, result=result, moved=watch.moved)
+
+    def test_copy(self, order: TestOtherTree) -> TestsFinished:
+        restored = {path: self.snapshots.read(order.origin, path) for path in order.restored}
+        with self._locked("copy"):
+            profile = profile_for(self._copy(order.tree, restored))
+            result = profile.test(names=order.names) if profile else TestResult(build=NO_BUILD)
+        return TestsFinished(tree="" if restored else order.tree, result=result, in_copy=True)
+
+    def audit(self, before: str, after: str) -> Audited:
+        read = self.snapshots.read
+        excused = project_file.parse_project_file(read(before, project_file.PATH)).tests.excused
+        paths = [change.path for change in self.changes(before, after)]
+        if not paths or (profile := profile_for(self._site)) is None:
+            return Audited(edited_tests=[], weakenings=[], excused=excused)
+        edits = [Edit(path, read(before, path), read(after, path)) for path in paths]
+        with self._locked("build"), self._locked("copy"):
+            audit = profile.audit(edits, lambda: self._copy(before, {}))
+        return Audited(
+            edited_tests=audit.edited_tests, weakenings=audit.weakenings, excused=excused
+        )
+
+    def _copy(self, tree: str, restored: dict[str, bytes | None]) -> Site:
+        # Some projects take their target's name from their folder's.
+        copy = Project(self._project.workspaces / "gate" / self._project.root.name)
+        self.snapshots.export(tree, copy.root, restored)
+        return replace(self._site, root=copy.root, build_root=copy.build_root)
+
+    @contextmanager
+    def _watched(self, is_source: Callable[[str], bool]) -> Iterator[Watch]:
+        """Hold the build tree for one run, and find out what moved in the project meanwhile."""
+        with self._locked("build"):
+            memory, watch = BuildMemory.load(self._project), Watch(self.snapshots.take(), [])
+            self._freshen(memory, watch.tree)
+            memory.tree, memory.built_at = watch.tree, None
+            memory.save(self._project)
+            yield watch
+            for change in self.changes(watch.tree, self.snapshots.take()):
+                if change.status == "added" and not is_source(change.path):
+                    memory.byproducts.add(change.path)
+                else:
+                    watch.moved.append(change.path)
+            memory.built_at = time.time()
+            memory.save(self._project)
+
+    def _freshen(self, memory: BuildMemory, tree: str) -> None:
+        """A changed file with an old time, as `mv` and `cp -p` leave it, would not be rebuilt."""
+        for change in self.changes(memory.tree or tree, tree):
+            path = self._project.root / change.path
+            with suppress(FileNotFoundError):
+                if memory.built_at is None or path.stat().st_mtime <= memory.built_at:
+                    os.utime(path)
+
+    @contextmanager
+    def _locked(self, name: str) -> Iterator[None]:
+        lock = FileLock(self._project.locks / f"{name}.lock")
+        while not lock.is_locked:
+            try:
+                lock.acquire(timeout=0)
+            except Timeout:
+                self._site.progress("waiting for another build", 0, 0)
+                self._wait([], LOCK_POLL_SECONDS)
+        try:
+            yield
+        finally:
+            lock.release()

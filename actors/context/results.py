@@ -1,0 +1,59 @@
+"""Workers' results and the gate's receipt in words, for models and for people."""
+
+from bus.messages.evidence import Receipt
+from bus.messages.job import DebuggerResult, ExecutorResult, Result, ReviewerResult, VerifierResult
+
+LISTED_NAMES = 20
+
+
+def listed(names: list[str]) -> str:
+    more = f" and {len(names) - LISTED_NAMES} more" if len(names) > LISTED_NAMES else ""
+    return ", ".join(names[:LISTED_NAMES]) + more
+
+
+def receipt_rows(receipt: Receipt) -> list[tuple[str, str]]:
+    """What a reader needs to judge the change, as (label, text)."""
+    counts = {"passed": receipt.passed, "failed": len(receipt.failed)}
+    counts |= {"skipped": len(receipt.skipped)} if receipt.skipped else {}
+    tests = ", ".join(f"{count} {status}" for status, count in counts.items())
+    rows = [
+        *(("why", reason) for reason in receipt.reasons),
+        ("changed", listed(receipt.changed) or "nothing"),
+        ("tests", tests if receipt.built else "not run"),
+        ("failing", listed(receipt.failed)),
+        ("failed before", listed(receipt.failed_before)),
+        ("edited tests", listed(receipt.edited_tests)),
+        *(("weakened", f"{each.subject}: {each.detail}") for each in receipt.weakened),
+        ("excused", listed(receipt.excused)),
+        ("scope", receipt.scope),
+        ("not checked", "; ".join(receipt.not_checked)),
+    ]
+    return [(label, text) for label, text in rows if text]
+
+
+def describe_receipt(receipt: Receipt) -> str:
+    rows = (f"{label}: {text}" for label, text in receipt_rows(receipt))
+    return "\n".join([f"Gate: {receipt.verdict}", *rows, receipt.evidence]).rstrip()
+
+
+def describe_result(result: Result) -> str:
+    if isinstance(result, VerifierResult):
+        return describe_receipt(result.receipt)
+    lines = [f"{result.role.capitalize()} ({result.status}): {result.summary}"]
+    match result:
+        case ExecutorResult():
+            lines.append(result.evidence)
+        case DebuggerResult() if result.root_cause:
+            lines.append(f"Root cause: {result.root_cause}")
+        case ReviewerResult():
+            for finding in result.findings:
+                place = f"{finding.path}:{finding.line}" if finding.line else finding.path
+                lines.append(f"- {place}: {finding.problem}" if place else f"- {finding.problem}")
+    return "\n".join(filter(None, lines))
+
+
+def describe_results(results: list[Result]) -> str:
+    """Only the latest receipt still holds."""
+    latest = next((r for r in reversed(results) if isinstance(r, VerifierResult)), None)
+    kept = (r for r in results if r is latest or not isinstance(r, VerifierResult))
+    return "\n\n".join(map(describe_result, kept))

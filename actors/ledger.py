@@ -1,0 +1,142 @@
+"""The state of a session's jobs, folded from the journal's job stream."""
+
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from bus.messages.base import Message
+from bus.messages.builder import TestsFinished
+from bus.messages.cluster import AgentExited
+from bus.messages.evidence import Receipt
+from bus.messages.job import (
+    AttemptFinished,
+    AttemptStarted,
+    ExecutorResult,
+    JobFinished,
+    JobInterrupted,
+    JobStarted,
+    ModeChanged,
+    Result,
+    StartTreeTaken,
+    TaskCreated,
+    TaskFinished,
+    TaskSteered,
+    UserHeard,
+    UserSpoke,
+    VerifierResult,
+)
+
+Kind = TypeVar("Kind", bound=Result)
+
+
+@dataclass
+class Attempt:
+    started: AttemptStarted
+    result: Result | None = None
+    lost: str = ""  # Why the supervisor gave up on its worker.
+
+
+@dataclass
+class Task:
+    created: TaskCreated
+    attempts: list[Attempt] = field(default_factory=list)
+    steering: list[TaskSteered] = field(default_factory=list)
+    finished: TaskFinished | None = None
+
+    @property
+    def id(self) -> str:
+        return self.created.task
+
+    @property
+    def running(self) -> Attempt | None:
+        return next((attempt for attempt in self.attempts if attempt.result is None), None)
+
+    @property
+    def outcomes(self) -> list[Result]:
+        return [attempt.result for attempt in self.attempts if attempt.result]
+
+    def results(self, kind: type[Kind]) -> list[Kind]:
+        return [result for result in self.outcomes if isinstance(result, kind)]
+
+    @property
+    def receipt(self) -> Receipt | None:
+        return next((result.receipt for result in reversed(self.results(VerifierResult))), None)
+
+    @property
+    def unheard_steering(self) -> list[TaskSteered]:
+        heard = (result.steering_heard for result in self.results(ExecutorResult))
+        return self.steering[max(heard, default=0) :]
+
+    @property
+    def words(self) -> list[str]:
+        return [*self.created.words, *(text for more in self.steering for text in more.words)]
+
+
+@dataclass
+class Job:
+    started: JobStarted
+    words: list[str] = field(default_factory=list)  # All that the user has said in it.
+    start_tree: str = ""  # Empty until something may write.
+    tasks: list[Task] = field(default_factory=list)
+    interrupted: bool = False
+    finished: JobFinished | None = None
+
+    @property
+    def id(self) -> str:
+        return self.started.job
+
+    @property
+    def open_tasks(self) -> list[Task]:
+        return [task for task in self.tasks if task.finished is None]
+
+    @property
+    def receipt(self) -> Receipt | None:
+        return next((task.receipt for task in reversed(self.tasks) if task.receipt), None)
+
+
+@dataclass
+class Ledger:
+    direct: bool = False
+    unheard: dict[str, UserSpoke] = field(default_factory=dict)
+    jobs: dict[str, Job] = field(default_factory=dict)
+    tasks: dict[str, Task] = field(default_factory=dict)
+    attempts: dict[str, Attempt] = field(default_factory=dict)
+    tested: dict[str, list[TestsFinished]] = field(default_factory=dict)  # By tree, in this job.
+
+    @property
+    def open_job(self) -> Job | None:
+        latest = next(reversed(self.jobs.values()), None)
+        return latest if latest and latest.finished is None else None
+
+    def apply(self, event: Message) -> None:
+        match event:
+            case ModeChanged():
+                self.direct = event.direct
+            case UserSpoke():
+                self.unheard[event.id] = event
+            case UserHeard():
+                self.jobs[event.job].words.append(self.unheard.pop(event.id).text)
+            case JobStarted():
+                self.jobs[event.job] = Job(event)
+                self.tested.clear()  # The machine may have changed since, though no file has.
+            case StartTreeTaken():
+                self.jobs[event.job].start_tree = event.tree
+            case JobInterrupted():
+                self.jobs[event.job].interrupted = True
+            case JobFinished():
+                self.jobs[event.job].finished = event
+            case TaskCreated():
+                self.tasks[event.task] = Task(event)
+                self.jobs[event.job].tasks.append(self.tasks[event.task])
+            case TaskSteered():
+                self.tasks[event.task].steering.append(event)
+            case TaskFinished():
+                self.tasks[event.task].finished = event
+            case AttemptStarted():
+                self.attempts[event.attempt] = Attempt(event)
+                self.tasks[event.task].attempts.append(self.attempts[event.attempt])
+            case AttemptFinished():
+                self.attempts[event.attempt].result = event.result
+            case AgentExited(restarting=False) if event.name in self.attempts:
+                self.attempts[event.name].lost = event.error
+            case TestsFinished(moved=[]) if event.tree:
+                self.tested.setdefault(event.tree, []).append(event)

@@ -1,0 +1,254 @@
+"""Main: the user's only counterpart.
+
+Its state is never stored. `_advance` derives it from the ledger and the conversation, so a
+restarted Main goes on exactly where the last one stopped:
+
+    idle -> thinking <-> acting -> executing (tasks run) -> thinking -> summarizing -> idle
+"""
+
+from collections.abc import Sequence
+
+from actors.context.facts import project_facts
+from actors.context.prompts import joined, prompt, tagged
+from actors.context.results import describe_receipt, describe_results
+from actors.ledger import Job, Task
+from actors.main.calls import Delegate, Steer
+from actors.main.outcome import outcome_of
+from actors.member import Member
+from actors.step.dialogue import Dialogue, Effect
+from bus.client import Refused
+from bus.line import Line
+from bus.messages.base import Done, Envelope, Event, Failure, Message
+from bus.messages.builder import CompareTrees, Comparison, Snapshot, TakeSnapshot
+from bus.messages.cluster import Launch
+from bus.messages.conversation import Notice, ToolFinished
+from bus.messages.job import (
+    Aborted,
+    Interrupt,
+    JobFinished,
+    JobInterrupted,
+    JobStarted,
+    ModeChanged,
+    SetMode,
+    StartTreeTaken,
+    Submit,
+    TaskCreated,
+    TaskKind,
+    TaskSteered,
+    UserHeard,
+    UserSpoke,
+)
+from bus.messages.store import Record, Spent, Tally
+from tools.catalog import READING, WORKING
+from tools.host import Interrupted
+from tools.tool import Arguments, ToolError
+
+RED_GATES_TOLD = 2  # In direct mode: how often a red gate goes back to the model.
+GATES = 5  # For one job, so that a tree that never stands still ends it too.
+CUT_OFF_REPLIES = 3
+TOOLS: Sequence[type[Arguments]] = (*WORKING, Delegate, Steer)
+HANDS_OVER = (Delegate.name, Steer.name)
+
+
+class Main(Member):
+    def __init__(self, launch: Launch, line: Line) -> None:
+        super().__init__(launch, line)
+        self.state = "loading"
+        self._failed: tuple[int, Failure] | None = None  # The position where the model refused.
+        self.dialogue = Dialogue(self, "main", TOOLS, self._perform, self._take_start_tree)
+        self.transcript = self.dialogue.transcript
+
+    def handle(self, command: Envelope) -> Message | None:
+        """Commands only enter the journal here, so Main takes them whatever it is doing."""
+        event: Event
+        match message := command.message:
+            case Submit() if not message.text.strip():
+                return Failure(kind="invalid", reason="The prompt is empty. Say what you want.")
+            case Submit():
+                event = UserSpoke(id=command.id, **dict(message))
+            case SetMode():
+                event = ModeChanged(direct=message.direct)
+            case Interrupt() if job := self.ledger.open_job:
+                event = JobInterrupted(job=job.id)
+            case Interrupt():
+                return Done()
+            case _:
+                return super().handle(command)
+        record = Record(events=[event])
+        self.bus.send("store", record, command.id, lambda answer: self.bus.answer(command, answer))
+        return None
+
+    def work(self) -> None:
+        while True:
+            try:
+                if not self._advance():
+                    return
+            except Interrupted:
+                continue  # The ledger shows it, and the next round acts on it.
+
+    def _advance(self) -> bool:
+        """Take the next step. False if there is none until something happens."""
+        job = self.ledger.open_job
+        if job is None:
+            self.state = "loading" if self.ledger.unheard else "idle"
+            if first := next(iter(self.ledger.unheard.values()), None):
+                self._hear(first, f"j{len(self.ledger.jobs) + 1}")
+            return first is not None
+        if job.interrupted:
+            self.dialogue.dismiss_calls()
+        elif self.transcript.unanswered:
+            self.state = "acting"
+            self.dialogue.act()
+            return True
+        elif not self.dialogue.may_be_asking and self._tell_news(job):
+            return True
+        elif self._owes_reply(job):
+            self._think(job)
+            return True
+        if job.open_tasks:
+            self.state = "executing"
+            return False
+        self._conclude(job)
+        return True
+
+    # Talking
+
+    def _hear(self, spoke: UserSpoke, job: str) -> None:
+        events: list[Event] = [UserHeard(id=spoke.id, job=job)]
+        if job not in self.ledger.jobs:
+            events.insert(0, JobStarted(job=job, text=spoke.text, budget=spoke.budget))
+        self._equip()
+        facts = "" if self.transcript.position else project_facts(self.dialogue.workspace)
+        self.dialogue.say(joined(facts, spoke.text), spoke.id, *events)
+
+    def _equip(self) -> None:
+        if self.ledger.direct:
+            self.dialogue.equip(prompt("main/direct", craft=prompt("context/craft")), WORKING)
+        else:
+            self.dialogue.equip(prompt("main/system"), (*READING, Delegate, Steer))
+
+    def _tell_news(self, job: Job) -> bool:
+        if spoke := next((s for s in self.ledger.unheard.values() if not s.queued), None):
+            self._hear(spoke, job.id)
+            return True
+        for task in job.tasks:
+            if task.id not in self.transcript.reported and (report := self._report(task, job)):
+                self.dialogue.say(report, task.id)
+                return True
+        cut_off = self.transcript.reply and self.transcript.reply.truncated
+        if cut_off and not self.transcript.news and self.transcript.idle_replies < CUT_OFF_REPLIES:
+            self.dialogue.say(prompt("step/cut_off"))
+            return True
+        return False
+
+    def _report(self, task: Task, job: Job) -> str:
+        if task.finished is None:
+            return ""
+        if task.created.kind == "gate":
+            told = sum(
+                t.created.kind == "gate" and t.id in self.transcript.reported for t in job.tasks
+            )
+            if task.receipt and task.receipt.verdict == "failed" and told < RED_GATES_TOLD:
+                return prompt("main/red_gate", receipt=describe_receipt(task.receipt))
+            return ""
+        verdict = f"Task {task.id} is {task.finished.status}. {task.finished.problem}".strip()
+        late = "Your last `steer` came too late for it." if task.unheard_steering else ""
+        return tagged("report", joined(verdict, describe_results(task.outcomes), late))
+
+    def _owes_reply(self, job: Job) -> bool:
+        news = self.transcript.news
+        if not self.transcript.awaits_reply or self._failure:
+            return False
+        results = [step for step in news if isinstance(step, ToolFinished)]
+        if len(results) == len(news) and not any(result.output.is_error for result in results):
+            return not any(result.name in HANDS_OVER for result in results)
+        # When the runtime ended the last task, it has said why, and the model may be the reason.
+        last = job.tasks[-1] if job.tasks else None
+        aborted = last and last.results(Aborted) and getattr(news[-1], "source", "") == last.id
+        return not aborted
+
+    @property
+    def _failure(self) -> Failure | None:
+        position, failure = self._failed or (None, None)
+        return failure if position == self.transcript.position else None
+
+    def _think(self, job: Job) -> None:
+        self.state = "thinking"
+        if not self.dialogue.may_be_asking:
+            self._equip()
+        try:
+            self.dialogue.ask(job.id)
+        except Refused as refused:
+            if refused.failure.kind == "conflict":
+                raise
+            self._failed = (self.transcript.position, refused.failure)
+            if job.open_tasks:
+                self.commit(Notice(text=str(refused)))
+
+    # Main's own calls
+
+    def _take_start_tree(self) -> None:
+        job = self.ledger.open_job
+        if job and not job.start_tree:
+            tree = self.request(self.builder(), TakeSnapshot(), Snapshot).tree
+            self.commit(StartTreeTaken(job=job.id, tree=tree))
+
+    def _perform(self, call: Arguments) -> Effect:
+        job = self.ledger.open_job
+        assert job
+        if isinstance(call, Delegate):
+            task = self._new_task(job, "change", call.goal)
+            return Effect(f"Task {task.task} has started.", [task])
+        assert isinstance(call, Steer)
+        tasks = [task for task in job.open_tasks if task.created.kind == "change"]
+        if not tasks:
+            raise ToolError("No task is running. Use `delegate` to start one.")
+        steering = [
+            TaskSteered(task=task.id, guidance=call.guidance, words=job.words[len(task.words) :])
+            for task in tasks
+        ]
+        return Effect("Passed on.", steering)
+
+    def _new_task(self, job: Job, kind: TaskKind, goal: str) -> TaskCreated:
+        return TaskCreated(
+            job=job.id,
+            task=f"t{len(self.ledger.tasks) + 1}",
+            kind=kind,
+            goal=goal,
+            words=job.words,
+            start_tree=job.start_tree,
+            depends_on=[task.id for task in job.open_tasks[-1:]],  # One writer at a time.
+        )
+
+    # The end of a job
+
+    def _conclude(self, job: Job) -> None:
+        """Finish the job, unless its tree has yet to pass the gate."""
+        self.state = "summarizing"
+        changed = self._changed_since(job.start_tree) if job.start_tree else []
+        receipt = job.receipt
+        holds = receipt is not None and not self._changed_since(receipt.tree)
+        outcome, problem = outcome_of(job, changed, holds, self._failure)
+        gates = sum(task.created.kind == "gate" for task in job.tasks)
+        if outcome == "unverified" and not holds and gates < GATES:
+            self.commit(self._new_task(job, "gate", "Build and test the changed tree."))
+            return
+        reply = self.transcript.reply
+        spoke_last = reply and reply.job == job.id and not self.transcript.news
+        summary = reply.text if reply and spoke_last else problem
+        usage = self.bus.call("store", Tally(job=job.id), Spent).roles
+        self.commit(
+            JobFinished(
+                job=job.id,
+                outcome=outcome,
+                summary=summary,
+                problem=problem,
+                changed=changed,
+                receipt=receipt if holds else None,
+                usage=usage,
+            )
+        )
+
+    def _changed_since(self, tree: str) -> list[str]:
+        comparison = self.bus.call(self.builder(), CompareTrees(before=tree), Comparison)
+        return [change.path for change in comparison.changes]

@@ -1,0 +1,67 @@
+"""The base of the actors that take part in jobs: each keeps a ledger from the journal."""
+
+from typing import TypeVar
+
+from actors.ledger import Ledger
+from actors.runtime.actor import Actor
+from bus.client import Refused, expected
+from bus.follower import Follower
+from bus.line import Line
+from bus.messages.base import Cancel, Command, Done, Envelope, Event, Message
+from bus.messages.cluster import AgentExited, AgentStarted, Launch, StartActor
+from tools.host import Interrupted
+
+Answer = TypeVar("Answer", bound=Message)
+
+
+class Member(Actor):
+    def __init__(self, launch: Launch, line: Line) -> None:
+        super().__init__(launch, line)
+        self.ledger = Ledger()
+        self._follower = Follower(self.bus, self._observe, "job")
+        self._builder_started = False
+
+    @property
+    def interrupted(self) -> bool:
+        job = self.ledger.open_job
+        return job is not None and job.interrupted
+
+    def run(self) -> None:
+        self.catch_up()
+        super().run()
+
+    def catch_up(self) -> None:
+        self._follower.reach()
+
+    def commit(self, *events: Event) -> None:
+        """Record the events, and return once the ledger shows them."""
+        seqs = self.bus.record(*events)
+        in_ledger = (seq for seq, event in zip(seqs, events, strict=True) if event.stream == "job")
+        self._follower.reach(max(in_ledger, default=0))
+
+    def request(self, to: str, command: Command, kind: type[Answer], id: str = "") -> Answer:
+        """A call that the user can interrupt. It waits until the other side has really stopped."""
+        pending, cancelled = self.bus.send(to, command, id), False
+        while pending.answer is None:
+            if self.interrupted and not cancelled:
+                self.bus.send(to, Cancel(command=pending.id))
+                cancelled = True
+            self.bus.poll()
+        try:
+            return expected(pending.answer, kind)
+        except Refused as refused:
+            if refused.failure.kind == "interrupted":
+                raise Interrupted from refused
+            raise
+
+    def builder(self) -> str:
+        """The builder's name, once it is sure to be there."""
+        if not self._builder_started:
+            self.bus.call("supervisor", StartActor(name="builder", role="builder"), Done)
+            self._builder_started = True
+        return "builder"
+
+    def _observe(self, entry: Envelope) -> None:
+        self.ledger.apply(entry.message)
+        if not isinstance(entry.message, AgentStarted | AgentExited):
+            self.bus.cause = entry.id

@@ -1,0 +1,54 @@
+"""The reviewer reads the diff and the receipt with a fresh context, and can change nothing."""
+
+from typing import Annotated, Literal
+
+from pydantic import WithJsonSchema
+
+from actors.context.prompts import joined, tagged
+from actors.context.results import describe_results
+from actors.step.dialogue import Dialogue
+from actors.worker import ModelWorker
+from bus.messages.job import Finding, ReviewerResult
+from tools.catalog import READING
+from tools.tool import Arguments
+
+# Inline, because not every service follows a $ref.
+InlineFinding = Annotated[
+    Finding,
+    WithJsonSchema(
+        {
+            "type": "object",
+            "properties": {
+                "path": {"type": "string"},
+                "line": {"type": "integer"},
+                "problem": {"type": "string"},
+            },
+            "required": ["problem"],
+        }
+    ),
+]
+
+
+class Finish(Arguments):
+    """Give your verdict, with a summary of a sentence or two."""
+
+    name = "finish"
+    status: Literal["approved", "changes_requested", "blocked"]
+    summary: str
+    findings: list[InlineFinding] = []
+
+
+class Reviewer(ModelWorker):
+    """loading -> reviewing -> deciding"""
+
+    tools = (*READING, Finish)
+
+    def state_for(self, tool: str | None) -> str:
+        return "deciding" if tool == "finish" else "reviewing"
+
+    def briefing(self, dialogue: Dialogue) -> str:
+        history = tagged("so_far", describe_results(self.task.outcomes))
+        return joined(history, self.diff_so_far(dialogue))
+
+    def result(self, finish: Arguments) -> ReviewerResult:
+        return ReviewerResult(**finish.model_dump())

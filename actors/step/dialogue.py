@@ -1,0 +1,191 @@
+"""The model step that every role shares: ask, check, run the tools, record."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+
+from actors.member import Member
+from actors.step.host import BusHost
+from actors.step.transcript import Transcript
+from bus.client import Refused
+from bus.messages.base import Event
+from bus.messages.conversation import (
+    Ask,
+    Block,
+    EpochOpened,
+    MessageAdded,
+    ModelReplied,
+    Step,
+    ToolFinished,
+    ToolOutput,
+    ToolSpec,
+    ToolStarted,
+)
+from bus.messages.store import Fetch
+from tools.files import settle
+from tools.host import Interrupted
+from tools.runner import ProcessRunner
+from tools.tool import Arguments, Tool, ToolError, Workspace
+
+UNKNOWN_OUTCOME = (
+    "air was restarted while this ran, so its outcome is unknown: it may have run in part, "
+    "in full or not at all. Check its effects before you run it again."
+)
+INTERRUPTED = "The user interrupted this call; it may have run in part."
+NOT_RUN = "Not run: the work had ended before this call."
+
+
+@dataclass(frozen=True)
+class Effect:
+    """What one of a role's own calls comes to. Its events are committed with its result."""
+
+    text: str
+    events: Sequence[Event] = field(default_factory=tuple)
+
+
+@cache
+def spec_of(tool: type[Arguments]) -> ToolSpec:
+    return tool.spec()
+
+
+class Dialogue:
+    def __init__(
+        self,
+        actor: Member,
+        conversation: str,
+        tools: Sequence[type[Arguments]],
+        perform: Callable[[Arguments], Effect],
+        before_write: Callable[[], None] = lambda: None,
+    ) -> None:
+        """`tools` are all that any epoch may offer; `perform` takes those that are no `Tool`."""
+        self._actor, self.conversation = actor, conversation
+        self._tools = {tool.name: tool for tool in tools}
+        self._perform, self._before_write = perform, before_write
+        self.transcript = Transcript()
+        self._catch_up()
+        # The gateway may still be writing the reply that our predecessor asked for.
+        self.may_be_asking = self.transcript.awaits_reply
+        self._host = BusHost(actor, conversation, self._commit)
+        runner = ProcessRunner(self._host.wait)
+        self.workspace = Workspace(actor.root, self._host, runner, self.transcript.seen)
+
+    def equip(self, system: str, tools: Sequence[type[Arguments]]) -> None:
+        """Open a new epoch, unless this one has that prompt and those tools."""
+        old, specs = self.transcript.epoch, [spec_of(tool) for tool in tools]
+        if old is None or (old.system, old.tools) != (system, specs):
+            number, role = old.epoch + 1 if old else 0, self._actor.launch.role
+            self._commit(
+                EpochOpened(
+                    conversation=self.conversation,
+                    epoch=number,
+                    role=role,
+                    system=system,
+                    tools=specs,
+                )
+            )
+
+    def say(self, text: str, source: str = "", *along: Event) -> None:
+        position = self.transcript.position
+        message = MessageAdded(
+            conversation=self.conversation, position=position, text=text, source=source
+        )
+        self._commit(*along, message)
+        self.may_be_asking = False
+
+    def ask(self, job: str, task: str = "") -> None:
+        """Raises `Refused` when the gateway gives up, and `Interrupted`."""
+        transcript, self.may_be_asking = self.transcript, False
+        assert transcript.epoch, "equip comes first"
+        ask = Ask(
+            conversation=self.conversation,
+            job=job,
+            role=transcript.epoch.role,
+            task=task,
+            epoch=transcript.epoch.epoch,
+            position=transcript.position,
+            news=list(transcript.news),
+        )
+        ask_id = f"{self.conversation}@{ask.epoch}.{ask.position}"  # The same after a restart.
+        try:
+            transcript.apply(self._actor.request("gateway", ask, ModelReplied, ask_id))
+        except (Refused, Interrupted):
+            self._catch_up()  # The reply may have been stored all the same.
+            raise
+        self._actor.bus.cause = ask_id
+        self._actor.turns, self._actor.tokens = transcript.turns, transcript.tokens
+
+    def act(self) -> None:
+        """Answer the first call that has no result."""
+        call = self.transcript.unanswered[0]
+        self._host.serve(call["id"], self.transcript.position)
+        try:
+            output = self._carry_out(call)
+        except ToolError as error:
+            output = ToolOutput(text=str(error), is_error=True)
+        except Interrupted:
+            output = ToolOutput(text=INTERRUPTED, is_error=True)
+        if isinstance(output, Effect):
+            self._answer(call, ToolOutput(text=output.text), *output.events)
+        else:
+            self._answer(call, output)
+
+    def dismiss_calls(self) -> None:
+        """Answer the open calls without running them, since a history must answer every call."""
+        for call in self.transcript.unanswered:
+            text = INTERRUPTED if call["id"] in self.transcript.started else NOT_RUN
+            self._answer(call, ToolOutput(text=text, is_error=True))
+
+    def _carry_out(self, call: Block) -> ToolOutput | Effect:
+        tool, id = self._check(call), call["id"]
+        if id not in self.transcript.started:
+            if tool.writes:
+                self._before_write()
+            self._host.unrecorded.append(
+                ToolStarted(
+                    conversation=self.conversation, call=id, name=tool.name, subject=tool.subject
+                )
+            )
+            if tool.recovery == "never":
+                self._commit()
+        elif tool.recovery == "never":
+            raise ToolError(UNKNOWN_OUTCOME)
+        elif (intent := self.transcript.intents.get(id)) and (
+            settled := settle(self.workspace, intent)
+        ):
+            return settled
+        return tool.run(self.workspace) if isinstance(tool, Tool) else self._perform(tool)
+
+    def _check(self, call: Block) -> Arguments:
+        epoch, reply = self.transcript.epoch, self.transcript.reply
+        assert epoch and reply
+        if fault := reply.broken_calls.get(call["id"]):
+            raise ToolError(fault)
+        offered = [spec.name for spec in epoch.tools if spec.name in self._tools]
+        if call["name"] not in offered:
+            raise ToolError(f"You have no tool {call['name']!r}. Use {', '.join(offered)}.")
+        return self._tools[call["name"]].parse(call["input"])
+
+    def _answer(self, call: Block, output: ToolOutput, *along: Event) -> None:
+        finished = ToolFinished(
+            conversation=self.conversation,
+            position=self.transcript.position,
+            call=call["id"],
+            name=call["name"],
+            output=output,
+        )
+        self._commit(finished, *along)
+
+    def _commit(self, *events: Event) -> None:
+        batch, self._host.unrecorded = [*self._host.unrecorded, *events], []
+        if batch:
+            self._actor.commit(*batch)
+        for event in batch:
+            if isinstance(event, Step):
+                self.transcript.apply(event)
+
+    def _catch_up(self) -> None:
+        known = self.transcript.position
+        for entry in self._actor.bus.fetch(Fetch(conversation=self.conversation)):
+            step = entry.message
+            if not known or (isinstance(step, ModelReplied) and step.position >= known):
+                self.transcript.apply(step)

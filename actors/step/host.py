@@ -1,0 +1,72 @@
+"""The tools' `Host`, over the bus."""
+
+from collections.abc import Callable, Sequence
+
+from actors.member import Member
+from bus.client import Refused
+from bus.messages.builder import BuildFinished, RunBuild, RunTests, TestsFinished
+from bus.messages.conversation import Delta, EditIntended, Step
+from bus.messages.evidence import Artifact, BuildResult, TestResult
+from bus.messages.store import Content, KeepArtifact, OpenArtifact
+from tools.host import Interrupted
+
+
+class BusHost:
+    def __init__(self, actor: Member, conversation: str, commit: Callable[..., None]) -> None:
+        self._actor, self._conversation, self._commit = actor, conversation, commit
+        self._call, self._position = "", 0
+        self.unrecorded: list[Step] = []  # Committed with the next step, or before a wait.
+
+    def serve(self, call: str, position: int) -> None:
+        self._call, self._position = call, position
+
+    def wait(self, fds: Sequence[int], timeout: float | None) -> list[int]:
+        self._commit()
+        if self._actor.interrupted:
+            raise Interrupted
+        return self._actor.bus.poll(timeout, fds)
+
+    def intend(self, path: str, before: str, after: str) -> None:
+        self._commit(
+            EditIntended(
+                conversation=self._conversation,
+                call=self._call,
+                path=path,
+                before=before,
+                after=after,
+            )
+        )
+
+    def show(self, text: str) -> None:
+        self._actor.bus.publish(
+            Delta(
+                conversation=self._conversation, position=self._position, kind="output", text=text
+            )
+        )
+
+    def keep(self, content: bytes, summary: str) -> Artifact:
+        command = KeepArtifact(content=content, summary=summary)
+        return self._actor.bus.call("store", command, Artifact)
+
+    def artifact(self, prefix: str) -> bytes | None:
+        try:
+            return self._actor.bus.call("store", OpenArtifact(prefix=prefix), Content).content
+        except Refused as refused:
+            if refused.failure.kind == "invalid":
+                return None
+            raise
+
+    def build(self, target: str) -> BuildResult:
+        self._commit()
+        command, builder = RunBuild(target=target), self._actor.builder()
+        return self._actor.request(builder, command, BuildFinished, self._command_id).result
+
+    def test(self, filter: str) -> TestResult:
+        self._commit()
+        command, builder = RunTests(filter=filter), self._actor.builder()
+        return self._actor.request(builder, command, TestsFinished, self._command_id).result
+
+    @property
+    def _command_id(self) -> str:
+        """The same after a restart, so that the worker rejoins its build."""
+        return f"{self._conversation}@{self._position}:build"

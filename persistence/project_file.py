@@ -1,0 +1,31 @@
+""".air/shared/project.json: what the user has settled about a project."""
+
+import json
+
+from pydantic import BaseModel, ValidationError
+
+from persistence.errors import ConfigError
+
+PATH = ".air/shared/project.json"
+
+
+class TestSettings(BaseModel, extra="forbid"):
+    # Names of tests and paths of files, or globs, that may fail, be edited or check less.
+    excused: list[str] = []
+
+
+class ProjectFile(BaseModel, extra="allow"):
+    tests: TestSettings = TestSettings()
+
+
+def parse_project_file(content: bytes | None) -> ProjectFile:
+    try:
+        return ProjectFile.model_validate(
+            json.loads(content) if content and content.strip() else {}
+        )
+    except ValidationError as error:
+        fault = error.errors()[0]
+        where = ".".join(map(str, fault["loc"])) or "the file"
+        raise ConfigError(f"{PATH}: `{where}`: {fault['msg']}. Correct it.") from error
+    except ValueError as error:
+        raise ConfigError(f"{PATH} is not JSON: {error}. Correct it.") from error

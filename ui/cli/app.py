@@ -1,0 +1,57 @@
+"""The command line. A command's module is imported only when it is wanted."""
+
+import os
+import signal
+import sys
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+import click
+
+from persistence.errors import ConfigError, StorageError
+from persistence.layout import Project
+
+COMMANDS = {
+    "run": "ui.cli.jobs:run",
+    "resume": "ui.cli.jobs:resume",
+    "build": "ui.cli.toolchain:build",
+    "test": "ui.cli.toolchain:test",
+    "ps": "ui.cli.clusters:ps",
+    "stop": "ui.cli.clusters:stop",
+    "sessions": "ui.cli.clusters:sessions",
+    "tap": "ui.cli.tap:tap",
+    "demo": "ui.demo.command:demo",
+}
+
+
+def this_project() -> Project:
+    return Project.around(Path.cwd())
+
+
+class Air(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return resolve_name(COMMANDS[cmd_name]) if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        for signum in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if signum != signal.SIGHUP or signal.getsignal(signum) != signal.SIG_IGN:  # nohup
+                signal.signal(signum, signal.default_int_handler)
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            sys.exit(130)
+        except BrokenPipeError:
+            os._exit(128 + signal.SIGPIPE)  # A normal exit would flush the pipe again.
+        except (ConfigError, StorageError, OSError) as error:
+            click.echo(f"air: {error}", err=True)
+            sys.exit(2 if isinstance(error, ConfigError) else 1)
+
+
+@click.group(cls=Air, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="aircoding", prog_name="air")
+def air() -> None:
+    """A coding agent for C++ projects. It builds and tests its work, and gives a receipt."""

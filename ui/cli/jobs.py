@@ -1,0 +1,98 @@
+"""`air run` and `air resume`."""
+
+import json
+import sys
+
+import click
+
+from actors.runtime.cluster import Cluster, ClusterGone
+from bus.client import Refused
+from persistence.config import parse_budget
+from persistence.errors import ConfigError
+from persistence.layout import Project, Session
+from persistence.text import decode
+from ui.cli.app import this_project
+from ui.headless import DEFAULT_BUDGET, Request, Run, submit
+from ui.launch import models_for, start_cluster
+from ui.link import Link
+
+PROMPT_CHARACTERS = 2_000_000  # More fits no model's window.
+
+as_json = click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
+
+
+@click.command()
+@click.argument("prompt")
+@click.option("--direct/--no-direct", default=None, help="Main does the work itself.")
+@click.option("--model", "-m", metavar="PROVIDER/MODEL")
+@click.option("--budget", metavar="TOKENS|'$5'", help="For this request, over all roles [$20].")
+@click.option("--continue", "-c", "carry_on", is_flag=True, help="In the latest session.")
+@click.option("--detach", is_flag=True, help="Start the job, and leave it running.")
+@click.option("--yes", is_flag=True, expose_value=False, help="Confirm plans in advance.")
+@as_json
+def run(
+    prompt: str,
+    direct: bool | None,
+    model: str | None,
+    budget: str | None,
+    carry_on: bool,
+    detach: bool,
+    as_json: bool,
+) -> None:
+    """Do one job with no TUI. A PROMPT of - is read from standard input.
+
+    \b
+    air run "Loading an empty file crashes. Fix it."
+    git diff | air run --direct -
+    """
+    request = Request(
+        _text(prompt), parse_budget(budget) if budget else DEFAULT_BUDGET, direct, model
+    )
+    project = this_project()
+    session = project.session() if carry_on else None
+    try:
+        cluster, owned = _cluster(project, session, model, tied=not detach)
+        if not detach:
+            sys.exit(Run(project.root, cluster, as_json, owned).carry(request))
+        submit(Link(cluster, "ui"), request)
+    except (Refused, ClusterGone) as error:
+        raise ConfigError(str(error)) from error
+    id = cluster.session.id
+    started = json.dumps({"type": "detached", "session": id})
+    click.echo(started if as_json else f"Started. Follow it with `air resume {id}`.")
+
+
+@click.command()
+@click.argument("session", required=False)
+@as_json
+def resume(session: str | None, as_json: bool) -> None:
+    """Carry a session's job to its end, with no TUI."""
+    project = this_project()
+    try:
+        cluster, owned = _cluster(project, project.session(session), None, tied=True)
+    except ClusterGone as error:
+        raise ConfigError(str(error)) from error
+    sys.exit(Run(project.root, cluster, as_json, owned).carry(None))
+
+
+def _text(prompt: str) -> str:
+    if prompt == "-":
+        if (text := decode(sys.stdin.buffer.read(4 * PROMPT_CHARACTERS + 4))) is None:
+            raise ConfigError("Standard input is not text. Give the prompt as text.")
+        prompt = text.plain
+    if len(prompt) > PROMPT_CHARACTERS:
+        raise ConfigError(
+            f"The prompt has over {PROMPT_CHARACTERS:,} characters. Put it in a file and name that."
+        )
+    if not prompt.strip():
+        raise ConfigError("The prompt is empty. Say what you want done.")
+    return prompt
+
+
+def _cluster(
+    project: Project, session: Session | None, model: str | None, *, tied: bool
+) -> tuple[Cluster, bool]:
+    """The session's cluster, and whether we have started it."""
+    if session and (cluster := Cluster.find(session)):
+        return cluster, False
+    return start_cluster(project, session, models_for(session, model), tied=tied), True

@@ -1,0 +1,111 @@
+"""Follows one job to its end with no TUI."""
+
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from actors.runtime.cluster import Cluster, ClusterGone
+from bus.messages.base import Done, Envelope
+from bus.messages.conversation import Budget, ChooseModel
+from bus.messages.job import JobFinished, Outcome, SetMode, Submit, UserHeard
+from bus.messages.store import Recorded
+from persistence.errors import ConfigError
+from persistence.layout import Project
+from ui.link import Link
+from ui.printer import JsonPrinter, LinePrinter
+from ui.projection import Projection
+
+DEFAULT_BUDGET = Budget(dollars=20)
+EXIT_CODES: dict[Outcome, int] = {
+    "answered": 0,
+    "verified": 0,
+    "failed": 1,
+    "blocked": 3,
+    "unverified": 4,
+    "interrupted": 130,
+}
+
+
+@dataclass(frozen=True)
+class Request:
+    text: str
+    budget: Budget = DEFAULT_BUDGET
+    direct: bool | None = None  # None leaves the session's mode as it is.
+    model: str | None = None
+
+
+def submit(link: Link, request: Request) -> str:
+    """Return the message's id, once it is in the journal."""
+    if request.model:
+        link.bus.call("gateway", ChooseModel(model=request.model), Done)
+    if request.direct is not None:
+        link.bus.call("main", SetMode(direct=request.direct), Recorded)
+    id = f"{link.bus.name}-prompt"
+    link.bus.call("main", Submit(text=request.text, budget=request.budget), Recorded, id)
+    return id
+
+
+class Run:
+    def __init__(self, root: Path, cluster: Cluster, as_json: bool, owned: bool) -> None:
+        """An `owned` cluster stops with the run."""
+        self._root, self._cluster, self._owned = root, cluster, owned
+        self._printer = JsonPrinter() if as_json else LinePrinter()
+        self._view = Projection()
+        self._jobs: dict[str, str] = {}  # By the id of each message of the user's.
+        self._began = time.monotonic()
+
+    def carry(self, request: Request | None) -> int:
+        """With no `request`, the job that the session has. Returns the exit code."""
+        try:
+            try:
+                finished = self._follow(request)
+            finally:
+                self._cluster.stop() if self._owned else self._cluster.leave()
+        except KeyboardInterrupt:
+            finished = self._cut_short("interrupted", "")
+        except ClusterGone as gone:
+            finished = self._cut_short("failed" if str(gone) else "interrupted", str(gone))
+        seconds = time.monotonic() - self._began
+        self._printer.end(finished, self._cluster.session.id, seconds)
+        return EXIT_CODES[finished.outcome]
+
+    def _follow(self, request: Request | None) -> JobFinished:
+        link, ledger = Link(self._cluster, "ui"), self._view.ledger
+        history, head = link.history()
+        for entry in history:
+            self._view.apply(entry)
+        link.follow(head, self._observe, live=["build_progress"])
+        message = submit(link, request) if request else next(reversed(ledger.unheard), None)
+        if message is None and not ledger.jobs:
+            raise ConfigError("That session has no job to resume. Start one with `air run`.")
+        while message and message not in self._jobs:
+            link.bus.poll()
+        job = ledger.jobs[self._jobs[message] if message else next(reversed(ledger.jobs))]
+        while job.finished is None:
+            link.bus.poll()
+        return job.finished
+
+    def _observe(self, entry: Envelope) -> None:
+        if isinstance(entry.message, UserHeard):
+            self._jobs[entry.message.id] = entry.message.job
+        self._printer.show(entry, self._view.apply(entry))
+
+    def _cut_short(self, outcome: Outcome, problem: str) -> JobFinished:
+        """What to report of a job that the journal still has open."""
+        job, session = self._view.ledger.open_job, self._cluster.session.id
+        stopped = "Stopped" if self._owned else "Left"
+        summary = problem or f"{stopped} before the end. Carry on with `air resume {session}`."
+        changed = []
+        if job and job.start_tree and not problem:
+            from actors.builder.memory import changed_since
+
+            changed = changed_since(Project(self._root), job.start_tree)
+        return JobFinished(
+            job=job.id if job else "",
+            outcome=outcome,
+            summary=summary,
+            problem=problem,
+            changed=changed,
+            receipt=None,
+            usage=self._view.job_usage,
+        )

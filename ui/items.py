@@ -1,0 +1,66 @@
+"""The entries of a transcript, as every front end shows them."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from bus.messages.conversation import ToolOutput
+from bus.messages.job import JobFinished, Result
+
+
+@dataclass(eq=False, kw_only=True)
+class Item:
+    conversation: str = "main"
+    role: str = "main"
+
+
+@dataclass(eq=False, kw_only=True)
+class UserWords(Item):
+    text: str
+    waiting: bool = True  # Main has not heard it yet.
+    queued: bool = False
+
+
+@dataclass(eq=False, kw_only=True)
+class Briefing(Item):
+    """What the runtime told a worker."""
+
+    text: str
+
+
+@dataclass(eq=False, kw_only=True)
+class Speech(Item):
+    text: str = ""
+    thinking: str = ""
+    done: bool = False
+
+
+@dataclass(eq=False, kw_only=True)
+class Call(Item):
+    name: str
+    subject: str = ""
+    live: str = ""  # The end of a running command's output.
+    output: ToolOutput | None = None
+
+
+@dataclass(eq=False, kw_only=True)
+class Note(Item):
+    text: str
+    level: Literal["info", "warning"] = "info"
+
+
+@dataclass(eq=False, kw_only=True)
+class Handover(Item):
+    """A worker takes over the task."""
+
+    task: str
+
+
+@dataclass(eq=False, kw_only=True)
+class Verdict(Item):
+    result: Result
+
+
+@dataclass(eq=False, kw_only=True)
+class Ending(Item):
+    finished: JobFinished
+    seconds: float

@@ -1,0 +1,57 @@
+"""Starts a session's cluster, once the settings that it needs are known to be sound."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING
+
+from actors.runtime.cluster import Cluster
+from bus.messages.cluster import OpenCluster
+from bus.messages.conversation import ModelChosen
+from bus.messages.settings import ModelSettings
+from bus.messages.store import Fetch
+from persistence import config
+from persistence.layout import Project, Session
+from persistence.local import prepare_local
+
+if TYPE_CHECKING:
+    from persistence.session.journal import Journal
+
+
+@contextmanager
+def stored(session: Session) -> Iterator["Journal"]:
+    """A session's journal, to be read with or without its cluster."""
+    from persistence.session.database import storage_errors
+    from persistence.session.journal import Journal
+
+    with storage_errors(session.database):
+        journal = Journal(session.database)
+        with closing(journal.db):
+            yield journal
+
+
+def models_for(session: Session | None, choice: str | None) -> ModelSettings:
+    """A session keeps the model that was last chosen in it."""
+    if choice is None and session and session.database.exists():
+        with stored(session) as journal:
+            for entry in journal.read(Fetch(stream="job", types=[ModelChosen.type])):
+                assert isinstance(entry.message, ModelChosen)
+                choice = entry.message.model
+    return config.load_models(choice)
+
+
+def start_cluster(
+    project: Project, session: Session | None, models: ModelSettings, *, tied: bool
+) -> Cluster:
+    """With no `session`, a new one."""
+    keys = config.load_keys(models)
+    config.require_keys(models, keys)
+    prepare_local(project)
+    folder = (session or project.new_session()).folder
+    order = OpenCluster(
+        root=str(project.root), session=str(folder), models=models, keys=keys, tied=tied
+    )
+    return Cluster.start(order, config.key_variables(models))
+
+
+def running_clusters(project: Project) -> Iterator[Cluster]:
+    return filter(None, map(Cluster.find, project.sessions()))

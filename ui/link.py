@@ -1,0 +1,34 @@
+"""A front end's connection to a cluster."""
+
+import os
+from collections.abc import Callable, Sequence
+
+from actors.runtime.cluster import Cluster
+from bus.client import Client
+from bus.follower import Follower
+from bus.messages.base import Envelope
+from bus.messages.store import Fetch, Page
+
+
+class Link:
+    """Whatever waits on `bus` raises `ClusterGone` when the cluster ends."""
+
+    def __init__(self, cluster: Cluster, kind: str) -> None:
+        self.cluster = cluster
+        self.bus = Client(cluster.addresses, f"{kind}-{os.urandom(3).hex()}")
+        self.bus.watch(cluster.line.fileno(), cluster.hear_end)
+
+    def history(self) -> tuple[list[Envelope], int]:
+        """The job stream so far, and the journal's last `seq`."""
+        entries: list[Envelope] = []
+        while True:
+            query = Fetch(stream="job", after=entries[-1].seq if entries else 0)
+            page = self.bus.call("store", query, Page)
+            entries += page.events
+            if not page.more:
+                return entries, page.head
+
+    def follow(self, after: int, observe: Callable[[Envelope], None], live: Sequence[str]) -> None:
+        """`live` are the beginnings of the live event types that are wanted too."""
+        topics = [f"live.{kind}".encode() for kind in live]
+        Follower(self.bus, observe, "", after, topics, lambda _, entry: observe(entry))

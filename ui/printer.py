@@ -1,0 +1,152 @@
+"""A job as plain lines: progress on standard error, the answer and receipt on standard output."""
+
+import json
+import shutil
+import sys
+import time
+from typing import Any
+
+import click
+
+from actors.context.results import receipt_rows
+from bus.messages.base import Envelope, tagged
+from bus.messages.builder import BuildProgress
+from bus.messages.conversation import ToolOutput, Usage
+from bus.messages.job import JobFinished, VerifierResult
+from ui.items import Call, Handover, Item, Note, Speech, Verdict
+from ui.words import duration, inert, one_line, spending
+
+COLOURS = {"verified": "green", "answered": "green", "failed": "red"}  # The rest are yellow.
+DIFF_COLOURS = {"+": "green", "-": "red"}
+DETAIL_LINES = 12
+QUIET_CALLS = ("finish",)  # Its verdict follows.
+PLAIN_PROGRESS_SECONDS = 10.0  # Without a terminal, each report of progress stays in the log.
+
+
+class JsonPrinter:
+    def show(self, entry: Envelope, items: list[Item]) -> None:
+        self._print({**tagged(entry.message), "seq": entry.seq, "time": entry.time})
+
+    def end(self, finished: JobFinished, session: str, seconds: float) -> None:
+        roles = {role: usage.model_dump() for role, usage in finished.usage.items()}
+        self._print(
+            {
+                "type": "result",
+                "outcome": finished.outcome,
+                "session": session,
+                "summary": finished.summary,
+                "problem": finished.problem,
+                "changed": finished.changed,
+                "receipt": finished.receipt.model_dump() if finished.receipt else {},
+                "usage": sum(finished.usage.values(), Usage()).model_dump() | {"roles": roles},
+            }
+        )
+
+    def _print(self, row: dict[str, Any]) -> None:
+        print(json.dumps(row), flush=True)
+
+
+class LinePrinter:
+    def __init__(self) -> None:
+        self._terminal = sys.stderr.isatty()
+        self._status_shown = False
+        self._progress_at = time.monotonic()
+        self._held: Speech | None = None  # Main's latest words, which may be its answer.
+
+    def show(self, entry: Envelope, items: list[Item]) -> None:
+        if isinstance(progress := entry.message, BuildProgress):
+            self._progress(progress)
+        for item in items:
+            if isinstance(item, Speech) and item.role == "main":
+                self._release()
+                self._held = item
+            elif lines := _lines(item):
+                self._release()
+                self._emit(lines)
+
+    def end(self, finished: JobFinished, session: str, seconds: float) -> None:
+        if self._held and self._held.text != finished.summary:
+            self._release()
+        self._status("")
+        if finished.summary != finished.problem:
+            click.echo(inert(finished.summary))
+        if finished.problem:
+            click.secho(f"air: {inert(finished.problem)}", fg="red", err=True)
+        if finished.outcome != "answered":
+            click.echo("\n" + "\n".join(receipt_lines(finished)))
+        usage = sum(finished.usage.values(), Usage())
+        if usage.requests:
+            footer = f"{spending(usage)}, {duration(seconds)}; session {session}"
+            click.secho(footer, dim=True, err=True)
+
+    def _release(self) -> None:
+        held, self._held = self._held, None
+        if held:
+            self._emit(_lines(held))
+
+    def _emit(self, lines: list[str]) -> None:
+        if lines:
+            self._status("")
+            click.echo("\n".join(lines), err=True)
+
+    def _progress(self, progress: BuildProgress) -> None:
+        text = f"{progress.stage} {progress.done} of {progress.total}"
+        text = text if progress.total else progress.stage
+        if self._terminal:
+            self._status(f"    {text}")
+        elif time.monotonic() - self._progress_at >= PLAIN_PROGRESS_SECONDS:
+            self._progress_at = time.monotonic()
+            self._emit([f"    {text}"])
+
+    def _status(self, text: str) -> None:
+        """One line that the next output replaces."""
+        if text or self._status_shown:
+            width = shutil.get_terminal_size().columns - 1
+            click.echo(f"\r\x1b[K{click.style(text[:width], dim=True)}", nl=False, err=True)
+        self._status_shown = bool(text)
+
+
+def receipt_lines(finished: JobFinished) -> list[str]:
+    outcome = finished.outcome
+    rows = [("changed", ", ".join(finished.changed))] if finished.changed else []
+    evidence = []
+    if receipt := finished.receipt:
+        commands = [("command", command) for command in receipt.commands]
+        rows = [*receipt_rows(receipt), ("tree", receipt.tree[:12]), *commands]
+        evidence = ["", inert(receipt.evidence)] if receipt.evidence else []
+    return [
+        click.style(outcome, fg=COLOURS.get(outcome, "yellow"), bold=True),
+        *(f"  {click.style(f'{label:<14}', dim=True)}{inert(text)}" for label, text in rows),
+        *evidence,
+    ]
+
+
+def _lines(item: Item) -> list[str]:
+    match item:
+        case Speech(done=True) if item.text:
+            return [f"  {line}" for line in inert(item.text).splitlines()]
+        case Handover():
+            return [click.style(f"{item.role} ({item.task})", fg="cyan", bold=True)]
+        case Call() if item.output is None and item.name not in QUIET_CALLS:
+            return [f"  {click.style(item.name, bold=True)} {one_line(item.subject)}".rstrip()]
+        case Call() if item.output:
+            return [f"    {line}" for line in _details(item.output)]
+        case Verdict(result=VerifierResult(receipt=receipt) as result):
+            return [f"  {receipt.verdict}: {inert(result.summary)}"]
+        case Verdict() if item.result.role != "runtime":
+            return [f"  {item.result.status}: {one_line(item.result.summary, 400)}"]
+        case Note():
+            return [click.style(f"  {inert(item.text)}", fg="yellow")]
+    return []
+
+
+def _details(output: ToolOutput) -> list[str]:
+    if output.diff:
+        changed = [line for line in inert(output.diff).split("\n")[2:] if line[:1] in DIFF_COLOURS]
+        lines = [click.style(line, fg=DIFF_COLOURS[line[0]]) for line in changed]
+    elif output.is_error or output.signatures is not None:
+        lines = [click.style(line, dim=True) for line in inert(output.text).splitlines()]
+    else:
+        return []
+    more = len(lines) - DETAIL_LINES
+    return lines if more <= 1 else [*lines[:DETAIL_LINES], f"… {more} more lines"]

@@ -1,0 +1,40 @@
+"""Past sessions, in a line each."""
+
+from actors.runtime.cluster import Cluster
+from bus.messages.base import Data
+from bus.messages.conversation import Usage
+from persistence.errors import StorageError
+from persistence.layout import Session
+from ui.launch import stored
+
+
+class Summary(Data):
+    id: str
+    started: float
+    status: str  # The last job's outcome, or running, unfinished, empty or unreadable.
+    title: str = ""  # Its first request; of an unreadable one, the error.
+    jobs: int = 0
+    usage: Usage = Usage()
+
+
+def summarise(session: Session) -> Summary:
+    opened = session.lock.stat().st_mtime
+    try:
+        with stored(session) as journal:
+            jobs, usage = journal.jobs(), journal.spent().total
+    except StorageError as error:
+        return Summary(id=session.id, started=opened, status="unreadable", title=str(error))
+    if not jobs:
+        return Summary(id=session.id, started=opened, status="empty")
+    status: str | None = jobs[-1].outcome
+    if status is None and (cluster := Cluster.find(session)):
+        cluster.leave()
+        status = "running"
+    return Summary(
+        id=session.id,
+        started=jobs[0].started,
+        status=status or "unfinished",
+        title=jobs[0].text[:200],
+        jobs=len(jobs),
+        usage=usage,
+    )
