@@ -1,0 +1,139 @@
+"""Air's build folder: what it was configured from, and whether that still holds."""
+
+import hashlib
+import os
+import re
+import shutil
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from bus.messages.base import Data
+from toolchain.cpp.cmake.language import commands
+from toolchain.cpp.cmake.plan import QUERIES, is_script, read_script
+from toolchain.cpp.cmake.programs import Programs
+from toolchain.cpp.files import HEADERS, UNITS, suffix
+
+# CMake reads these once, into its cache.
+CACHED_VARIABLES = re.compile(
+    r"CC|CXX|CUDACXX|(?:C|CXX|CUDA|LD)FLAGS|CMAKE_(?!BUILD_PARALLEL_LEVEL)\w+|PKG_CONFIG_PATH"
+)
+
+
+class Stamp(Data):
+    identity: str  # Another place, compiler or generator: nothing in the folder is of use.
+    inputs: dict[str, int] = {}  # With their times. Empty until a configure run has succeeded.
+    defaults: str = ""  # A changed default takes effect only in a new cache.
+    globbed: list[str] = []  # The suffixes of the files that the project may glob for.
+    listing: str = ""
+    test_targets: list[str] = []
+
+
+class Folder:
+    def __init__(self, root: Path, path: Path, programs: Programs) -> None:
+        self._root, self._path = root, path
+        self._file = path / "air-stamp.json"
+        variables = sorted(
+            item for item in os.environ.items() if CACHED_VARIABLES.fullmatch(item[0])
+        )
+        self._identity = _digest((root, path, programs, variables))
+        self.stamp = Stamp(identity="")
+        with suppress(FileNotFoundError, ValidationError):  # A new folder, or a write cut short.
+            self.stamp = Stamp.model_validate_json(self._file.read_bytes())
+
+    def is_current(self) -> bool:
+        stamp = self.stamp
+        return (
+            stamp.identity == self._identity
+            and bool(stamp.inputs)
+            and stamp.inputs == self._times(stamp.inputs)
+            and stamp.listing == self._listing(stamp.globbed)
+        )
+
+    def prepare(self) -> None:
+        """Removes whatever would make the next configure run differ from one in a new folder."""
+        if self.stamp.identity != self._identity and self._path.exists():
+            shutil.rmtree(self._path)
+        if not self.stamp.inputs or self.stamp.defaults != self._defaults(self.stamp.inputs):
+            (self._path / "CMakeCache.txt").unlink(missing_ok=True)
+        # CMake leaves this behind when enable_testing() goes.
+        (self._path / "CTestTestfile.cmake").unlink(missing_ok=True)
+        queries = self._path / ".cmake/api/v1/query"
+        queries.mkdir(parents=True, exist_ok=True)
+        for query in QUERIES:
+            (queries / query).touch()
+        self._write(Stamp(identity=self._identity))
+
+    def record(self, inputs: Iterable[str], test_targets: Iterable[str]) -> None:
+        compilers = [self.cache().get(f"CMAKE_{language}_COMPILER") for language in ("C", "CXX")]
+        own = [str(self._path / "CMakeCache.txt"), str(self._path / "CMakeFiles/cmake.check_cache")]
+        times = self._times([*inputs, *own, *filter(None, compilers)])
+        globbed = self._globbed(times)
+        self._write(
+            Stamp(
+                identity=self._identity,
+                inputs=times,
+                defaults=self._defaults(times),
+                globbed=globbed,
+                listing=self._listing(globbed),
+                test_targets=sorted(test_targets),
+            )
+        )
+
+    def cache(self) -> dict[str, str]:
+        text = read_script(self._path / "CMakeCache.txt")
+        return dict(re.findall(r"^([\w.+-]+):\w+=(.*)$", text, re.MULTILINE))
+
+    def remove_probes(self) -> bool:
+        """Deletes the sources that identify the compiler. True if a recursive glob took them in."""
+        probes = list(self._path.glob("CMakeFiles/*/CompilerId*"))
+        for probe in probes:
+            shutil.rmtree(probe)
+        return bool(probes) and "/CompilerId" in read_script(self._path / "compile_commands.json")
+
+    def _write(self, stamp: Stamp) -> None:
+        self.stamp = stamp
+        self._file.write_text(stamp.model_dump_json(), encoding="utf-8")
+
+    def _times(self, paths: Iterable[str]) -> dict[str, int]:
+        files = {path: self._root / path for path in paths}
+        return {
+            path: file.stat().st_mtime_ns if file.exists() else 0 for path, file in files.items()
+        }
+
+    def _commands(self, paths: Iterable[str]) -> list[tuple[str, list[str]]]:
+        scripts = (read_script(self._root / path) for path in sorted(paths) if is_script(path))
+        return [command for script in scripts for command in commands(script)]
+
+    def _defaults(self, paths: Iterable[str]) -> str:
+        found = self._commands(paths)
+        return _digest(
+            [words for name, words in found if "option" in name.split("_") or "CACHE" in words]
+        )
+
+    def _globbed(self, paths: Iterable[str]) -> list[str]:
+        globs = [
+            " ".join(words)
+            for name, words in self._commands(paths)
+            if name == "aux_source_directory" or {"GLOB", "GLOB_RECURSE"} & set(words[:1])
+        ]
+        named = re.findall(r"\*[\w-]*(\.\w+)", " ".join(globs).lower())
+        return sorted({*UNITS, *HEADERS, *named}) if globs else []
+
+    def _listing(self, suffixes: list[str]) -> str:
+        if not suffixes:
+            return ""
+        found = []
+        for folder, folders, files in os.walk(self._root):
+            if "CMakeCache.txt" in files and folder != str(self._root):
+                folders.clear()
+                continue
+            folders[:] = [name for name in folders if not name.startswith(".")]
+            found += [(folder, name) for name in files if suffix(name) in suffixes]
+        return _digest(sorted(found))
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()

@@ -1,0 +1,44 @@
+"""Finds CMake and what it builds with."""
+
+import os
+import shutil
+import sys
+from dataclasses import dataclass
+
+from toolchain.cpp.system import Unavailable
+
+# Messages in English, without colour, and free of the options of a `make` that started air.
+ENVIRONMENT = {
+    "LC_ALL": "C.UTF-8",
+    "LANGUAGE": "C",
+    "CLICOLOR_FORCE": "0",
+    "NINJA_STATUS": "[%f/%t] ",
+    "MAKEFLAGS": "",
+    "GNUMAKEFLAGS": "--output-sync=target",  # As an option, Make before 4.0 would refuse it.
+}
+
+
+@dataclass(frozen=True)
+class Programs:
+    cmake: str
+    ctest: str
+    builder: str
+    generator: str
+
+    @classmethod
+    def find(cls) -> "Programs":
+        cmake, ctest, ninja = _find("cmake"), _find("ctest"), _find("ninja")
+        if not (cmake and ctest):
+            raise Unavailable("CMake is not installed. Install it: `apt install cmake`.")
+        if not (builder := ninja or _find("make")):
+            raise Unavailable("Neither Ninja nor Make is installed: `apt install ninja-build`.")
+        return cls(cmake, ctest, builder, "Ninja" if ninja else "Unix Makefiles")
+
+    @property
+    def keep_going(self) -> list[str]:
+        return ["-k", "0"] if self.generator == "Ninja" else ["-k"]
+
+
+def _find(name: str) -> str | None:
+    """Beside the interpreter is where PyPI's cmake and ninja are."""
+    return shutil.which(name) or shutil.which(name, path=os.path.dirname(sys.executable))

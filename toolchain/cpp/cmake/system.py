@@ -1,0 +1,134 @@
+"""CMake and CTest as the profile's build system."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+
+from bus.messages.evidence import BuildResult, Diagnostic, TestCase
+from toolchain.cpp.cmake.configure import Configure
+from toolchain.cpp.cmake.ctest import CTestOutput
+from toolchain.cpp.cmake.folder import Folder
+from toolchain.cpp.cmake.plan import DISCOVERED, configured_plan, is_script, sketched_plan
+from toolchain.cpp.cmake.programs import ENVIRONMENT, Programs
+from toolchain.cpp.output.build import BuildOutput
+from toolchain.cpp.system import Plan, Unavailable
+from toolchain.findings import MESSAGE_CHARS, Tree, clip
+from toolchain.profile import Site
+from toolchain.transcript import Transcript
+
+TEST_SECONDS = 180  # Turns a hang into a failed test, where the project sets no limit of its own.
+CTEST_DEFAULT_SECONDS = "1500"  # What include(CTest) puts in the cache; no choice of the project's.
+NO_TESTS = "CTest knows no tests: that takes add_test(), and enable_testing() in the top folder."
+NO_MEMORY = (
+    "The compiler or linker was killed, most likely for lack of memory; this is no error in the "
+    "code. Free some memory or add swap, then build again."
+)
+
+
+class CMake:
+    def __init__(self, site: Site) -> None:
+        self._site = replace(site, root=site.root.resolve(), build_root=site.build_root.resolve())
+        self._why_no_tests = NO_TESTS
+        self._names: list[str] = []
+
+    def is_configuration(self, path: str) -> bool:
+        return is_script(path.removesuffix(".in")) or path.endswith("CMakePresets.json")
+
+    def build(self, target: str) -> BuildResult:
+        transcript = Transcript(self._site)
+        try:
+            result = self._build(target, transcript)
+        except Unavailable as error:
+            result = BuildResult(status="unavailable", problem=str(error))
+        log = transcript.keep("build log") if result.diagnostics else None
+        return result.model_copy(
+            update={"commands": transcript.commands, "seconds": transcript.seconds, "log": log}
+        )
+
+    def test_names(self) -> list[str]:
+        self._names = self._listed()
+        if not self._names:
+            raise Unavailable(self._why_no_tests)
+        return self._names
+
+    def run_tests(self, names: Sequence[str], transcript: Transcript) -> list[TestCase]:
+        site, programs = self._site, Programs.find()
+        known, wanted = dict(enumerate(self._names, 1)), set(names)
+        numbers = [number for number, name in known.items() if name in wanted]
+        seconds = Folder(site.root, site.build_root, programs).cache().get("DART_TESTING_TIMEOUT")
+        if not seconds or seconds == CTEST_DEFAULT_SECONDS:
+            seconds = str(TEST_SECONDS)
+        # CTest has --test-dir only since 3.20.
+        argv = [programs.cmake, "-E", "chdir", str(site.build_root), programs.ctest, "-V"]
+        argv += ["--timeout", seconds]
+        if len(numbers) < len(known):  # By number, as CTest's patterns are limited in length.
+            argv += ["-I", ",".join(map(str, (0, 0, 0, *numbers)))]
+
+        def progress(done: int) -> None:
+            site.progress("test", done, max(done, len(numbers)))
+
+        progress(0)
+        output = CTestOutput(self._tree(), known, progress)
+        transcript.run(argv, output.read, {"CTEST_PROGRESS_OUTPUT": "0"})
+        return output.cases(numbers)
+
+    def plan(self) -> Plan | None:
+        if not (self._site.root / "CMakeLists.txt").is_file():
+            return None
+        try:
+            found = Configure(self._site, Programs.find(), Transcript(self._site)).ensure()
+            if any(finding.severity == "error" for finding in found):
+                return None
+            listed = set(self._listed())
+        except Unavailable:
+            return None
+        plan = configured_plan(self._site.root, self._site.build_root)
+        # CTest has the last word: it may ignore a test, or keep it for another configuration.
+        tests = {
+            name: entry
+            for name, entry in plan.tests.items()
+            if name in listed or name == DISCOVERED.format(entry.command[0])
+        }
+        return replace(plan, tests=tests)
+
+    def sketch(self, texts: Mapping[str, str]) -> Plan:
+        return sketched_plan(texts)
+
+    def _tree(self) -> Tree:
+        return Tree(self._site.root, self._site.build_root)
+
+    def _build(self, target: str, transcript: Transcript) -> BuildResult:
+        site, programs, tree = self._site, Programs.find(), self._tree()
+        configure = Configure(site, programs, transcript)
+        found: list[Diagnostic] = [tree.diagnostic(finding) for finding in configure.ensure()]
+        if any(diagnostic.severity == "error" for diagnostic in found):
+            return BuildResult(status="failed", diagnostics=found)
+        self._why_no_tests = found[0].message if found else NO_TESTS
+        # A test's program may be excluded from `all`, and would then be missing or stale.
+        targets = [target] if target else ["all", *configure.folder.stamp.test_targets]
+        for jobs in dict.fromkeys((site.jobs, 1)):  # One at a time may fit into memory.
+            output = BuildOutput(tree, partial(site.progress, "build"))
+            argv = [programs.builder, "-C", str(site.build_root), f"-j{jobs}", *programs.keep_going]
+            failed = transcript.run([*argv, "--", *targets], output.read, ENVIRONMENT).code != 0
+            if not (failed and output.out_of_memory):
+                return BuildResult(
+                    status="failed" if failed else "passed",
+                    diagnostics=output.diagnostics(failed) + found,
+                    more_errors=output.more("error") if failed else 0,
+                    more_warnings=output.more("warning"),
+                )
+        raise Unavailable(NO_MEMORY)
+
+    def _listed(self) -> list[str]:
+        """In the order of CTest's numbers."""
+        lines: list[bytes] = []
+        argv = [Programs.find().ctest, "--show-only=json-v1"]
+        ended = self._site.runner.run(argv, cwd=self._site.build_root, output=lines.append)
+        text = b"".join(lines).decode(errors="replace")
+        start = text.find("{\n")  # Scripts that discover tests may print before it.
+        if ended.code or start < 0:
+            said = clip(" ".join(text.split()), MESSAGE_CHARS)
+            raise Unavailable(f"CTest cannot list the tests: {said}")
+        listing, _ = json.JSONDecoder().raw_decode(text, start)
+        return [test["name"] for test in listing["tests"]]

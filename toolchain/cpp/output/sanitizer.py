@@ -1,0 +1,43 @@
+"""A sanitizer's report, reduced to the user's frames in each of its stacks."""
+
+import re
+
+from toolchain.cpp.files import is_vendored
+from toolchain.cpp.output.names import plain
+from toolchain.findings import NOWHERE, Finding, Tree
+
+NOTES = 5  # A stack overflow has hundreds of frames.
+FRAMES_A_STACK = 2
+HEADER = re.compile(r"(?:ERROR|WARNING): (\w+Sanitizer: .*?)(?: on (?:unknown )?address| \(pid|$)")
+FRAME = re.compile(r" *#\d+ (?:0x\w+ in )?(.+?) ((?:\.{0,2}/.*?|\S+)):(\d+)(?::\d+)?(?: \(.*\))?$")
+STACK = re.compile(r" *((?:[A-Za-z]+ ){1,3}?)(?:of size \d+ at |by thread |of \d+ byte).*")
+
+
+class SanitizerReport:
+    def __init__(self, tree: Tree, title: str) -> None:
+        self._tree = tree
+        self._stack, self._frames = "", 0
+        self.finding = Finding("test", re.sub(r" (?:on|at pc) 0x.*", "", title))
+
+    def read(self, line: str) -> bool:
+        """Whether the report goes on."""
+        if match := FRAME.match(line):
+            self._frame(plain(match[1]), match[2], match[3])
+        elif match := STACK.match(line):
+            self._stack, self._frames = match[1].strip().lower(), 0
+        elif not line:
+            self._frames = FRAMES_A_STACK if self._frames else 0
+        return not line.startswith("SUMMARY:")
+
+    def _frame(self, function: str, path: str, line: str) -> None:
+        place = self._tree.place(path, line)
+        if not (place and place.in_project) or is_vendored(place.path):
+            return
+        finding = self.finding
+        if finding.place == NOWHERE:
+            finding.place = place
+            finding.message += f"{f', {self._stack}' if self._stack else ''} in {function}"
+        elif self._frames < FRAMES_A_STACK and len(finding.notes) < NOTES:
+            role = "called from" if self._frames else f"{self._stack} in"
+            finding.notes.append(f"{place}: {role} {function}")
+        self._frames += 1

@@ -1,0 +1,53 @@
+"""Runs the commands of one build or test run: a bounded log, while a parser sees every line."""
+
+import re
+import shlex
+import time
+from collections.abc import Callable, Mapping, Sequence
+
+from bus.messages.evidence import Artifact
+from toolchain.capture import Capture
+from toolchain.profile import Exit, Site
+
+LINE_BYTES = 16_384  # Keeps output with no line ends from filling memory.
+COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+
+
+class Transcript:
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._log = Capture()
+        self._started = time.monotonic()
+        self.commands: list[str] = []
+
+    @property
+    def seconds(self) -> float:
+        return round(time.monotonic() - self._started, 3)
+
+    def run(
+        self, argv: Sequence[str], read: Callable[[str], None], env: Mapping[str, str] | None = None
+    ) -> Exit:
+        root = self._site.root
+        self.commands.append(shlex.join(word.removeprefix(f"{root}/") for word in argv))
+        self._log.write(f"$ {self.commands[-1]}\n".encode(errors="replace"))
+        unfinished = b""
+
+        def output(data: bytes) -> None:
+            nonlocal unfinished
+            self._log.write(data)
+            *lines, rest = (unfinished + data).split(b"\n")
+            unfinished = rest[:LINE_BYTES]
+            for line in lines:
+                read(_text(line))
+
+        ended = self._site.runner.run(argv, cwd=root, output=output, env=env)
+        if unfinished:
+            output(b"\n")
+        return ended
+
+    def keep(self, summary: str) -> Artifact:
+        return self._site.keep(self._log.content(), summary)
+
+
+def _text(line: bytes) -> str:
+    return COLOUR.sub("", line[:LINE_BYTES].decode(errors="replace")).rstrip()
