@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace as changed
 from functools import cache
+from itertools import filterfalse
 from pathlib import Path
 from typing import Literal
 
@@ -129,12 +130,14 @@ class Snapshots:
         """The paths to drop from the index, and those to store afresh."""
         quiet = changed(git, pulse=no_pulse)  # The pulse belongs to this thread.
         with ThreadPoolExecutor() as pool:
-            touched = pool.submit(quiet, "diff-files", "-z", "--name-only")
-            stored = pool.submit(lambda: set(split(quiet("ls-files", "-z"))))
+            comparing = pool.submit(quiet, "diff-files", "-z", "--name-only")
+            reading = pool.submit(lambda: set(split(quiet("ls-files", "-z"))))
             listing = list_files(git.tree, git.tree, git.pulse)
-            wanted, held = {*listing.tracked, *listing.untracked}, stored.result()
-        doubtful = (wanted - held) | wanted.intersection(split(touched.result()))
-        sizes = dict(_storable(git, doubtful))
+            wanted, held = listing.tracked + listing.untracked, reading.result()
+            new = set(filterfalse(held.__contains__, wanted))
+            unwanted = held.difference(wanted)
+        touched = set(split(comparing.result())) - unwanted
+        sizes = dict(_storable(git, new | touched))
         untracked = sizes.keys() & listing.untracked
         big = {path for path in untracked if sizes[path] > UNTRACKED_FILE_BYTES}
         if sum(sizes[path] for path in untracked - big) > UNTRACKED_TOTAL_BYTES:
@@ -143,7 +146,7 @@ class Snapshots:
                 "List the folders that hold no source in .gitignore."
             )
         fresh = sizes.keys() - big
-        return (held - wanted) | (held & (doubtful - fresh)), sorted(fresh)
+        return unwanted | (touched - fresh), sorted(fresh)
 
     def _readable(self, section: bytes) -> str:
         """One file's part of a patch. Git cannot show UTF-16, and a hunk hides its code page."""

@@ -1,6 +1,7 @@
 """Finds what an edit names: exactly, or with spaces standing for tabs, and in no other way."""
 
 import difflib
+import heapq
 import re
 from itertools import islice
 
@@ -12,7 +13,7 @@ from tools.tool import ToolError
 MOST_MATCHES = 10_000  # Keeps one replace_all from stalling the worker.
 CANDIDATES_SHOWN = 10
 CLOSEST_SHOWN = 20
-LINES_COMPARED = 20_000  # Keeps the search for a near miss quick in a huge file.
+LINES_COMPARED = 2000  # Keeps the search for a near miss quick in a huge file.
 COMPARED_CHARS = 200
 GAP = re.compile(r"([ \t]+)")
 
@@ -116,7 +117,11 @@ def _closest(plain: str, old: str) -> str:
     wanted = [line.strip()[:COMPARED_CHARS] for line in each_line(old)]
     bare = [line.strip()[:COMPARED_CHARS] for line in each_line(plain)]
     anchor = max(wanted, key=len)
-    similar = difflib.get_close_matches(anchor, list(dict.fromkeys(bare))[:LINES_COMPARED], n=1)
+    words = set(anchor.split())
+    likely = heapq.nlargest(
+        LINES_COMPARED, dict.fromkeys(bare), key=lambda line: len(words.intersection(line.split()))
+    )
+    similar = difflib.get_close_matches(anchor, likely, n=1)
     # Every line that is found votes for the place where old_string would start.
     offsets = {line: wanted.index(anchor) for line in similar}
     offsets.update({line: at for at, line in enumerate(wanted) if line})
@@ -131,4 +136,7 @@ def _closest(plain: str, old: str) -> str:
     end = start + len(wanted) + 1
     first = max(start - 1, min(next(wrong, start) - 2, end - CLOSEST_SHOWN), 0)
     shown = islice(enumerate(each_line(plain), 1), first, max(min(end, first + CLOSEST_SHOWN), 0))
-    return "The closest lines are:\n" + "\n".join(numbered(*line) for line in shown)
+    heading = "The closest lines are:"
+    if bare[start : end - 1] == wanted:
+        heading = "These lines match but for their indentation or trailing spaces:"
+    return "\n".join([heading, *(numbered(*line) for line in shown)])

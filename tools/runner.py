@@ -92,7 +92,7 @@ class ProcessRunner:
     ) -> Exit:
         added = {os.fsencode(name): os.fsencode(value) for name, value in (env or {}).items()}
         whole = {**os.environb, b"PWD": bytes(cwd.absolute()), **added}
-        request = marshal.dumps((list(map(str, argv)), str(cwd.absolute()), whole))
+        request = marshal.dumps((list(map(os.fsencode, argv)), bytes(cwd.absolute()), whole))
         if self._spawner and not self._spawner.alive:
             self.close()
         current = self._spawner = self._spawner or _Spawner()

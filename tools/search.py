@@ -19,6 +19,7 @@ from tools.patterns import Pattern, from_glob
 from tools.tool import Tool, ToolError, Workspace
 
 SEARCH_SECONDS = 60  # Ends a search of a whole disk.
+WHOLE_CHARS = 2**20  # A longer text goes line by line, so that a fair pattern never times out.
 # These keep one call from flooding the context.
 PATHS_SHOWN = 200
 MATCHES_SHOWN = 100
@@ -125,7 +126,7 @@ class Grep(Tool):
         pattern, search, findings = Pattern(self.pattern), _Search(workspace), _Findings()
         try:
             for name, text in self._texts(workspace, search, findings.notes):
-                if pattern.find(text) is None:
+                if len(text) < WHOLE_CHARS and pattern.find(text) is None:
                     continue
                 if len(findings.further) == FURTHER_FILES_SHOWN:
                     findings.notes.append(f"Stopped at {name}; narrow the pattern or the path")

@@ -83,11 +83,11 @@ def _reap(codes: dict[int, int]) -> bool:
     return True
 
 
-def _spawn(argv: list[str], cwd: str, env: dict[bytes, bytes], output: int) -> int:
-    os.chdir(cwd)
+def _spawn(argv: list[bytes], cwd: bytes, env: dict[bytes, bytes], output: int) -> int:
+    os.chdir(os.fsdecode(cwd))
     os.putenv(b"PATH", env.get(b"PATH", os.defpath))  # posix_spawnp searches ours.
     return os.posix_spawnp(
-        argv[0],
+        os.fsdecode(argv[0]),
         argv,
         env,
         file_actions=[

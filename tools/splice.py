@@ -56,25 +56,24 @@ def spliced(raw: bytes, text: Text, spans: Sequence[Span]) -> bytes:
     def size(part: str) -> int:
         return len(part.encode(text.encoding, "surrogateescape"))
 
+    first_end = next_end = LINE_END.search(exact)
+    marks_are_text = "\ufffd" in exact
     pieces, char, byte = [], 0, 0
     for span in spans:
         start, end = (skipped + at + bisect_left(crlfs, at) for at in (span.start, span.end))
-        if "\ufffd" in span.new and "\ufffd" not in exact:
+        if "\ufffd" in span.new and not marks_are_text:
             raise ToolError(
                 "\ufffd stands for a byte that is not text, and writing it would destroy that "
                 "byte. Change the parts before and after it in separate edits."
             )
-        new = span.new.replace("\n", _line_end(exact, start)) if "\n" in span.new else span.new
+        if next_end and next_end.start() < start:
+            next_end = LINE_END.search(exact, start)
+        model = next_end or first_end  # New lines end as the line at hand does.
+        new = span.new.replace("\n", model[0] if model else "\n")
         kept = size(exact[char:start])
         pieces += [raw[byte : byte + kept], encoded(new, text.encoding)]
         char, byte = end, byte + kept + size(exact[start:end])
     return b"".join([*pieces, raw[byte:]])
-
-
-def _line_end(exact: str, at: int) -> str:
-    """That of the line at hand, or else of the first line."""
-    found = LINE_END.search(exact, at) or LINE_END.search(exact)
-    return found[0] if found else "\n"
 
 
 def encoded(text: str, encoding: str) -> bytes:

@@ -94,6 +94,7 @@ def test_only_what_is_named_changes(bench, source, old, new, result):
         ("\ta;\n\t\ta;\n", "    a;", "2 times.*\n1|\ta;\n2|\t\ta;"),
         ("aaa", "aa", "2 times"),
         ("x\n" * 30 + "int total = 0;\n", "int totl = 0;", "closest.*31|int total = 0;"),
+        ("a;  \nb;\n", "a;\nb;", "trailing spaces:\n1|a;  \n2|b;"),
         ("a  b\n", "a b", "not in the file"),
         ("a，b\n", "a,b", "not in the file"),
         ("a\nb\n", "1|a\n2|b", "Leave out the NUMBER"),
