@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from bus.messages.evidence import Diagnostic
+from persistence.text import decode, each_line
 
 # One template instantiation or generated line would otherwise fill a whole report.
 MESSAGE_CHARS = 300
@@ -87,11 +88,18 @@ class Tree:
     def _source(self, place: Place) -> str:
         if not (place.in_project and place.line):
             return ""
-        try:
-            with open(self._root / place.path, encoding="utf-8-sig", errors="replace") as file:
-                return clip(next(islice(file, place.line - 1, None), "").strip(), SOURCE_CHARS)
-        except OSError:  # Deleted since the build named it; the message stands without it.
-            return ""
+        lines = each_line(read_text(self._root / place.path))
+        return clip(next(islice(lines, place.line - 1, None), "").strip(), SOURCE_CHARS)
+
+
+def text_of(content: bytes | None) -> str:
+    """Empty for a file that is missing or binary."""
+    text = decode(content or b"")
+    return text.plain if text else ""
+
+
+def read_text(path: Path) -> str:
+    return text_of(path.read_bytes() if path.is_file() else None)
 
 
 def clip(text: str, limit: int) -> str:

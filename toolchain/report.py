@@ -38,7 +38,7 @@ def render_tests(result: TestResult) -> str:
     title = f"{_count(len(failed), 'test')}{scope} failed, {len(passed)} passed{rest}."
     # Every test's first failure comes before any test's second.
     ranked = [
-        (rank, f"[{case.name}] ", found)
+        (rank, "" if found.message.startswith(f"{case.name}: ") else f"[{case.name}] ", found)
         for case in result.cases
         for rank, found in enumerate(case.diagnostics)
     ]

@@ -10,6 +10,7 @@ from toolchain.cpp.audit.roles import Roles
 from toolchain.cpp.audit.sources import new_mutes, weakened_cases
 from toolchain.cpp.files import UNITS, is_code, suffix
 from toolchain.cpp.system import BuildSystem, Plan
+from toolchain.findings import text_of
 from toolchain.profile import Audit, Edit
 
 
@@ -21,6 +22,7 @@ def audit(
     scripts = [edit for edit in edits if system.is_configuration(edit.path)]
     configuration = scripts + [one for one in edits if one.path in inputs and one not in scripts]
     earlier = start().plan() if plan and configuration else None
+    inputs.update(earlier.inputs if earlier else ())
     roles = Roles(root, edits, [one for one in (earlier, plan) if one])
     # A script that only a test runs, by `cmake -P`, is that test's source.
     building = {edit.path for edit in scripts if edit.path in inputs or not edit.after or not plan}
@@ -39,17 +41,13 @@ def audit(
     ]
     if configuration:
         if not (plan and earlier):
-            earlier = system.sketch({edit.path: _text(edit.before) for edit in scripts})
-            plan = system.sketch({edit.path: _text(edit.after) for edit in scripts})
+            earlier = system.sketch({edit.path: text_of(edit.before) for edit in scripts})
+            plan = system.sketch({edit.path: text_of(edit.after) for edit in scripts})
         found += weakened_entries(earlier, plan, roles.is_test, deleted)
         found += _dropped_sources(earlier, plan, roles, deleted)
         found += _flags(earlier, plan, configuration)
     edited = [edit.path for edit in tests if edit.before is not None and edit.after is not None]
     return Audit(sorted(edited), list(dict.fromkeys(found)))
-
-
-def _text(content: bytes | None) -> str:
-    return (content or b"").decode("utf-8-sig", "replace")
 
 
 def _deleted_data(tests: Sequence[Edit], edits: Sequence[Edit]) -> Iterator[Weakening]:

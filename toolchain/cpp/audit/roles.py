@@ -24,7 +24,7 @@ class Roles:
         self._contents = {edit.path: edit.before or edit.after or b"" for edit in edits}
         self._known: dict[str, bool] = {}
         self._tested_in: dict[str, set[str]] = {}  # Sources, with the test programs that have them.
-        self._shipped: set[str] = set()
+        self._shipped: set[str] = set()  # By stem, so that a header goes with its source.
         for plan in plans:
             tested = plan.test_targets
             for name, target in plan.targets.items():
@@ -32,7 +32,7 @@ class Roles:
                     if name in tested:
                         self._tested_in.setdefault(source, set()).add(name)
                     elif name:
-                        self._shipped.add(source)
+                        self._shipped.add(Path(source).stem)
 
     def is_test(self, path: str) -> bool:
         if path not in self._known:
@@ -47,11 +47,12 @@ class Roles:
         return any(case.name or case.checks for case in read_cases(path, self._content(path)))
 
     def _is_test_source(self, path: str) -> bool:
-        if in_test_folder(path) or (named_as_test(path) and path not in self._shipped):
+        shipped = Path(path).stem in self._shipped and Path(path).stem != "main"
+        if in_test_folder(path) or (named_as_test(path) and not shipped):
             return True
         *cases, outside = read_cases(path, self._content(path))
         programs = self._tested_in.get(path, set())
-        if path in self._shipped:
+        if shipped:
             return bool(cases) and named_as_test(path)
         if cases:
             return True

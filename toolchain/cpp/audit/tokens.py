@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from toolchain.findings import text_of
+
 TOKEN = re.compile(
     r"""
       //(?:\\\n|[^\n])* | /\*.*?(?:\*/|\Z)
@@ -26,7 +28,7 @@ class Token(NamedTuple):
 
 
 def live_tokens(content: bytes) -> list[Token]:
-    return _reachable(_preprocessed(content.decode("utf-8-sig", "replace").replace("\r", "")))
+    return _reachable(_preprocessed(text_of(content)))
 
 
 def closing(tokens: list[Token], start: int) -> int:

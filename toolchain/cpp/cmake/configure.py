@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from toolchain.cpp.cmake.folder import Folder
 from toolchain.cpp.cmake.language import commands
 from toolchain.cpp.cmake.output import ConfigureOutput
-from toolchain.cpp.cmake.plan import configured_inputs, configured_plan, is_script, read_script
+from toolchain.cpp.cmake.plan import configured_inputs, configured_plan, is_script
 from toolchain.cpp.cmake.programs import ENVIRONMENT, Programs
 from toolchain.cpp.files import is_vendored, words
 from toolchain.cpp.system import Unavailable, is_true
-from toolchain.findings import Finding, Tree
+from toolchain.findings import Finding, Tree, read_text
 from toolchain.profile import Site
 from toolchain.transcript import Transcript
 
@@ -36,11 +36,14 @@ class Configure:
         self._site.progress("configure", 0, 1)
         self.folder.prepare()
         errors = self._run({})
+        if _lacks_a_package(errors):  # Perhaps for tests that an earlier run switched on.
+            self.folder.forget_cache()
+            errors = self._run({})
         tried: set[str] = set()
         while not errors and (switches := self._test_switches() - tried):
             tried |= switches  # Switching one on may bring another into the cache.
             errors = self._run(dict.fromkeys(switches, "ON"))
-            if errors and NO_PACKAGE.match(errors[0].message):
+            if _lacks_a_package(errors):
                 # Nothing is recorded, so the next build sees whether the package has come.
                 why = f"The tests ({', '.join(sorted(switches))}) are off: {errors[0].message}"
                 warning = Finding("configure", why, errors[0].place, severity="warning")
@@ -83,7 +86,7 @@ class Configure:
 
     def _own_options(self) -> set[str]:
         scripts = {
-            path: list(commands(read_script(self._site.root / path)))
+            path: list(commands(read_text(self._site.root / path)))
             for path in configured_inputs(self._site.build_root)
             if is_script(path) and not is_vendored(path)
         }
@@ -99,6 +102,10 @@ class Configure:
             for name, arguments in found
             if arguments and (name.endswith("option") or (name == "set" and "BOOL" in arguments))
         }
+
+
+def _lacks_a_package(errors: list[Finding]) -> bool:
+    return any(NO_PACKAGE.match(error.message) for error in errors[:1])
 
 
 def _no_compiler(variable: str) -> str:

@@ -12,9 +12,10 @@ from pydantic import ValidationError
 
 from bus.messages.base import Data
 from toolchain.cpp.cmake.language import commands
-from toolchain.cpp.cmake.plan import QUERIES, is_script, read_script
+from toolchain.cpp.cmake.plan import QUERIES, is_script
 from toolchain.cpp.cmake.programs import Programs
 from toolchain.cpp.files import HEADERS, UNITS, suffix
+from toolchain.findings import read_text
 
 # CMake reads these once, into its cache.
 CACHED_VARIABLES = re.compile(
@@ -57,7 +58,7 @@ class Folder:
         if self.stamp.identity != self._identity and self._path.exists():
             shutil.rmtree(self._path)
         if not self.stamp.inputs or self.stamp.defaults != self._defaults(self.stamp.inputs):
-            (self._path / "CMakeCache.txt").unlink(missing_ok=True)
+            self.forget_cache()
         # CMake leaves this behind when enable_testing() goes.
         (self._path / "CTestTestfile.cmake").unlink(missing_ok=True)
         queries = self._path / ".cmake/api/v1/query"
@@ -65,6 +66,10 @@ class Folder:
         for query in QUERIES:
             (queries / query).touch()
         self._write(Stamp(identity=self._identity))
+
+    def forget_cache(self) -> None:
+        """The objects stay, and are built again only if their commands change."""
+        (self._path / "CMakeCache.txt").unlink(missing_ok=True)
 
     def record(self, inputs: Iterable[str], test_targets: Iterable[str]) -> None:
         compilers = [self.cache().get(f"CMAKE_{language}_COMPILER") for language in ("C", "CXX")]
@@ -83,7 +88,7 @@ class Folder:
         )
 
     def cache(self) -> dict[str, str]:
-        text = read_script(self._path / "CMakeCache.txt")
+        text = read_text(self._path / "CMakeCache.txt")
         return dict(re.findall(r"^([\w.+-]+):\w+=(.*)$", text, re.MULTILINE))
 
     def remove_probes(self) -> bool:
@@ -91,7 +96,7 @@ class Folder:
         probes = list(self._path.glob("CMakeFiles/*/CompilerId*"))
         for probe in probes:
             shutil.rmtree(probe)
-        return bool(probes) and "/CompilerId" in read_script(self._path / "compile_commands.json")
+        return bool(probes) and "/CompilerId" in read_text(self._path / "compile_commands.json")
 
     def _write(self, stamp: Stamp) -> None:
         self.stamp = stamp
@@ -104,7 +109,7 @@ class Folder:
         }
 
     def _commands(self, paths: Iterable[str]) -> list[tuple[str, list[str]]]:
-        scripts = (read_script(self._root / path) for path in sorted(paths) if is_script(path))
+        scripts = (read_text(self._root / path) for path in sorted(paths) if is_script(path))
         return [command for script in scripts for command in commands(script)]
 
     def _defaults(self, paths: Iterable[str]) -> str:

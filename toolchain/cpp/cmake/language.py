@@ -8,7 +8,7 @@ TOKEN = re.compile(
       \#\[(?P<hidden>=*)\[.*?\](?P=hidden)\] | \#[^\n]*
     | \[(?P<level>=*)\[(?P<bracketed>.*?)\](?P=level)\]
     | "(?P<quoted>(?:\\.|[^"\\])*)"
-    | ^[ \t\ufeff]*(?P<leading>\w+)[ \t]*\(
+    | ^[ \t]*(?P<leading>\w+)[ \t]*\(
     | (?P<bare>(?:\\.|[^\s()\#"\\])+)
     | (?P<paren>[()])
     """,

@@ -14,6 +14,7 @@ from typing import Any
 from toolchain.cpp.cmake.language import commands
 from toolchain.cpp.files import UNITS, suffix
 from toolchain.cpp.system import Entry, Plan, Target
+from toolchain.findings import read_text
 
 QUERIES = ("codemodel-v2", "cmakeFiles-v1")
 UNDISCOVERED = re.compile(r"(.+)_NOT_BUILT(?:-\w+)?")
@@ -28,10 +29,6 @@ Command = tuple[str, list[str]]
 
 def is_script(path: str) -> bool:
     return os.path.basename(path) == "CMakeLists.txt" or suffix(path) == ".cmake"
-
-
-def read_script(path: Path) -> str:
-    return path.read_text(encoding="utf-8-sig", errors="replace") if path.is_file() else ""
 
 
 def configured_inputs(build: Path) -> list[str]:
@@ -57,7 +54,7 @@ def configured_plan(root: Path, build: Path) -> Plan:
         return word.replace(f"{root}/", "").replace(str(root), ".")
 
     inputs = configured_inputs(build)
-    scripts = [read_script(root / path) for path in inputs if is_script(path)]
+    scripts = [read_text(root / path) for path in inputs if is_script(path)]
     written = [one for text in scripts if "_discover_tests" in text for one in commands(text)]
     tests = {}
     for name, entry in _entries(_generated(build)).items():
@@ -96,7 +93,7 @@ def sketched_plan(texts: Mapping[str, str]) -> Plan:
 
 
 def _load(path: Path) -> Any:
-    return json.loads(read_script(path))
+    return json.loads(read_text(path))
 
 
 def _reply(build: Path, query: str) -> Any:
@@ -117,11 +114,11 @@ def _target(target: Any, names: Mapping[str, str]) -> Target:
 
 
 def _generated(folder: Path) -> Iterator[Command]:
-    for name, words in commands(read_script(folder / "CTestTestfile.cmake")):
+    for name, words in commands(read_text(folder / "CTestTestfile.cmake")):
         if name == "subdirs":
             yield from _generated(folder / words[0])
         elif name == "include":
-            yield from commands(read_script(folder / words[0]))
+            yield from commands(read_text(folder / words[0]))
         else:
             yield name, words
 

@@ -1,7 +1,7 @@
 """Everything that a build prints, reduced to one finding for each mistake."""
 
 import re
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 
 from bus.messages.evidence import Diagnostic
 from toolchain.cpp.output.compiler import CompilerOutput
@@ -53,7 +53,7 @@ class BuildOutput:
 
     def diagnostics(self, failed: bool) -> list[Diagnostic]:
         self._end_unit()
-        errors = list(self._findings["error"].values()) if failed else []
+        errors = _merged(self._findings["error"].values()) if failed else []
         if failed and not errors:
             step = f"the step that makes {self._failed_step}" if self._failed_step else "the build"
             errors = self._other.findings(f"{step} failed")
@@ -85,3 +85,16 @@ class BuildOutput:
             kept[key] = finding
         else:
             self._more[finding.severity].add(hash(key))
+
+
+def _merged(errors: Iterable[Finding]) -> list[Finding]:
+    """The same words about the same name are one mistake, wherever they are said."""
+    groups: dict[Hashable, list[Finding]] = {}
+    for error in errors:
+        names_something = re.search(r"'[^']*\w\w[^']*'", error.message)
+        groups.setdefault(error.message if names_something else id(error), []).append(error)
+    for first, *others in groups.values():
+        if others:
+            places = ", ".join(str(other.place) for other in others)
+            first.notes.insert(0, f"and {len(others)} more like it: {places}")
+    return [group[0] for group in groups.values()]

@@ -11,9 +11,7 @@ from toolchain.cpp.output.names import plain, users
 from toolchain.findings import NOWHERE, Finding, Place, Tree
 
 CHAIN_LINKS = 1000  # Bounds the memory that one runaway instantiation takes.
-LOCATED = re.compile(
-    r"(\S.*?):(\d+)(?::\d+)?: +(?:(?:fatal )?(error|warning|note|Error): +)?(\S.*)"
-)
+LOCATED = re.compile(r"(\S.*?):(\d+)(?::\d+)?: +(?:(?:fatal )?(error|warning|note|Error): )?(.+)")
 UNLOCATED = re.compile(r"(?:[\w+./-]+|<[\w -]+>(?::\d+)*): (?:fatal )?error: (.*)")
 INCLUDED = re.compile(r"(?:In file included| +) from (.+?):(\d+)(?::\d+)?[,:]$")
 INLINED = re.compile(r" +inlined from .* at (.+?):(\d+)(?::\d+)?[,:]$")
@@ -37,6 +35,7 @@ class _Report:
     includers: list[Place]  # Innermost first.
     expansions: list[Place] = field(default_factory=list)  # Innermost first.
     notes: list[tuple[Place, str]] = field(default_factory=list)
+    library_candidate: bool = False  # Whether the last overload that it tried was a library's.
 
 
 class CompilerOutput:
@@ -80,8 +79,13 @@ class CompilerOutput:
                     report.expansions.append(place)
             elif REQUESTED.search(text):
                 _add(report.callers, place, text)
-            elif place.in_project and not SAYS_NOTHING.match(text):
-                _add(report.notes, place, text)
+            else:
+                if text.startswith("candidate"):
+                    report.library_candidate = not place.in_project
+                # GCC indents the reason why a candidate fails, and may place it at the call.
+                noise = text[0] == " " and report.library_candidate
+                if place.in_project and not (noise or SAYS_NOTHING.match(text.strip())):
+                    _add(report.notes, place, text.strip())
 
     def _begin(self, error: bool, place: Place, message: str) -> None:
         self._finish()

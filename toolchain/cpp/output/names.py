@@ -11,7 +11,7 @@ AKA = re.compile(r" (?:\{aka '[^']*'\}|\(aka '[^']*'\))")
 INLINE_NAMESPACE = re.compile(r"\b__(?:cxx11|1)::|\[abi:\w+\]")
 DEFAULT_ARGUMENT = re.compile(
     r", (?:std::)?(?:allocator|char_traits|default_delete|less|equal_to|hash)"
-    r"<(?:[^<>]|<(?:[^<>]|<(?:[^<>]|<[^<>]*>)*>)*>)*>"
+    r"<(?:[^<>]|<(?:[^<>]|<(?:[^<>]|<[^<>]*>)*>)*>)*>(?: (?=>))?"
 )
 
 
@@ -19,7 +19,7 @@ def plain(message: str) -> str:
     message = message.replace("‘", "'").replace("’", "'")
     message = BINDINGS.sub(_bound, AKA.sub("", message))
     message = DEFAULT_ARGUMENT.sub("", INLINE_NAMESPACE.sub("", message))
-    return re.sub(r"(?<=[\w>]) >(?![>=]? \w)", ">", message).replace("basic_string<char>", "string")
+    return re.sub(r"(?<=>) (?=>)", "", message).replace("basic_string<char>", "string")
 
 
 def users(places: Iterable[Place]) -> Place | None:

@@ -8,6 +8,7 @@ from toolchain.cpp.output.sanitizer import HEADER, SanitizerReport
 from toolchain.findings import MESSAGE_CHARS, NOWHERE, Finding, Tree
 
 FINDINGS = 10  # Keeps an assertion that fails in a loop from filling the result.
+TITLE_LINES = 8  # More than this after a rule is other output, not a title.
 AT = r"(?P<path>.+?):(?P<line>\d+)"
 # These go on until an empty line or the framework's next marker.
 PARAGRAPHS = re.compile(
@@ -40,7 +41,7 @@ class TestOutput:
         self._paragraph: Finding | None = None
         self._sanitizer: SanitizerReport | None = None
         self._case = ""
-        self._after_rule = False
+        self._title: list[str] | None = None
         self._ran: bool | None = None
 
     @property
@@ -75,7 +76,8 @@ class TestOutput:
             found[-1].notes.append(ending)
             return found
         message = f"{ending} in {self._case}" if self._case else ending
-        tail = [] if found else [f"output: {line}" for line in self._harness.tail]
+        last = [line for line in self._harness.tail if not MARKER.match(line)]
+        tail = [] if found else [f"output: {line}" for line in last]
         return [Finding("test", message, notes=tail), *found]
 
     def _follow_cases(self, line: str) -> None:
@@ -83,13 +85,22 @@ class TestOutput:
             self._case = match[1]
         elif CASE_ENDED.match(line):
             self._case = ""
-        elif self._after_rule and line and not re.search(r":\d+$| is a Catch", line):
-            self._case = line
+        elif self._title is not None and line != CATCH_RULE:
+            self._title.append(line.strip())
         elif RAN_SOME.match(line):
             self._ran = True
         elif RAN_NOTHING.match(line):
             self._ran = bool(self._ran)
-        self._after_rule = line == CATCH_RULE
+        self._follow_title(line)
+
+    def _follow_title(self, line: str) -> None:
+        """Catch2 prints a case and its sections between two rules."""
+        if line == CATCH_RULE and self._title:
+            self._case, self._title = " / ".join(self._title), None
+        elif line == CATCH_RULE:
+            self._title = []
+        elif self._title and (not line or len(self._title) > TITLE_LINES):
+            self._title = None
 
     def _begin(self, line: str) -> bool:
         if match := HEADER.search(line):
