@@ -9,6 +9,8 @@ from pathlib import Path
 
 from persistence.errors import ConfigError
 
+PROJECT_FILE = ".air/shared/project.json"
+
 
 def home() -> Path:
     return Path(os.environ.get("AIR_HOME") or "~/.air").expanduser().absolute()
@@ -70,7 +72,8 @@ class Project:
 
     @property
     def build_root(self) -> Path:
-        return self.local / "build"
+        """Beside `local`, which is a repository: a build's `git describe` must find the user's."""
+        return self.root / ".air/build"
 
     @property
     def locks(self) -> Path:

@@ -12,7 +12,8 @@ from persistence.git import Git, Pulse, create_repository, split
 
 BUILD_TREE_MARKS = (b"CMakeCache.txt", b"meson-private")
 SOURCE_TREE_MARKS = (b"CMakeLists.txt", b"meson.build")
-NEVER_LISTED = ("**/.air/local/", "CMakeFiles/", "meson-private/", "meson-info/", "meson-logs/")
+OWN_STATE = ("**/.air/local/", "**/.air/build/")
+NEVER_LISTED = (*OWN_STATE, "CMakeFiles/", "meson-private/", "meson-info/", "meson-logs/")
 
 
 @dataclass
@@ -39,6 +40,15 @@ def enclosing_repository(root: Path) -> Path | None:
         if (folder / ".git").exists():
             return folder
     return None
+
+
+def is_build_tree(folder: bytes) -> bool:
+    """By the disk, as many projects ignore CMakeCache.txt but not the folder that it is in."""
+
+    def has(names: tuple[bytes, ...]) -> bool:
+        return any(os.access(folder + b"/" + name, os.F_OK) for name in names)
+
+    return has(BUILD_TREE_MARKS) and not has(SOURCE_TREE_MARKS)
 
 
 def _list(folder: Path, top: Path, pulse: Pulse) -> Listing:
@@ -92,16 +102,10 @@ def _is_repository(git: Git) -> bool:
 def _outside_build_trees(root: Path, paths: list[bytes]) -> list[bytes]:
     base = bytes(root)
 
-    def has(folder: bytes, names: tuple[bytes, ...]) -> bool:
-        return any(os.access(b"/".join((base, folder, name)), os.F_OK) for name in names)
-
-    # By the disk, as many projects ignore CMakeCache.txt but not the folder that it is in.
     @cache
     def built(folder: bytes) -> bool:
         if not folder:
             return False
-        if built(folder.rpartition(b"/")[0]):
-            return True
-        return has(folder, BUILD_TREE_MARKS) and not has(folder, SOURCE_TREE_MARKS)
+        return built(folder.rpartition(b"/")[0]) or is_build_tree(base + b"/" + folder)
 
     return [path for path in paths if not built(path.rpartition(b"/")[0])]

@@ -5,7 +5,7 @@ import os
 from persistence.errors import StorageError
 from persistence.git import Git, create_repository, no_pulse, put
 from persistence.layout import Project
-from persistence.listing import enclosing_repository
+from persistence.listing import OWN_STATE, enclosing_repository
 
 CONFIG = """\
 [core]
@@ -18,7 +18,7 @@ auto = 0
 """
 # Outranks every .gitattributes, so that the store holds exact bytes.
 ATTRIBUTES = "* -text -filter -ident !eol !working-tree-encoding !diff\n"
-EXCLUDED = b"**/.air/local/"
+EXCLUDED = "\n".join(OWN_STATE).encode()
 
 
 def prepare_local(project: Project) -> None:
@@ -31,7 +31,7 @@ def prepare_local(project: Project) -> None:
         put(store / "info/attributes", ATTRIBUTES)
         # This covers a repository that is made later, or that we cannot write to.
         if not (ignore := project.local.parent / ".gitignore").exists():
-            put(ignore, "/local/\n/.gitignore\n")
+            put(ignore, "/local/\n/build/\n/.gitignore\n")
     except OSError as error:
         raise StorageError(
             f"Cannot write to {project.local} ({error.strerror}). "
@@ -49,7 +49,7 @@ def _exclude(project: Project) -> None:
     try:
         place = Git(top / ".git", top, no_pulse)("rev-parse", "--git-path", "info/exclude")
         exclude = top / os.fsdecode(place.removesuffix(b"\n"))
-        if not (exclude.exists() and EXCLUDED in exclude.read_bytes().splitlines()):
+        if not (exclude.exists() and EXCLUDED in exclude.read_bytes()):
             exclude.parent.mkdir(exist_ok=True)
             with exclude.open("ab") as file:
                 file.write(b"\n%s\n" % EXCLUDED)

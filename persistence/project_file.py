@@ -5,8 +5,7 @@ import json
 from pydantic import BaseModel, ValidationError
 
 from persistence.errors import ConfigError
-
-PATH = ".air/shared/project.json"
+from persistence.layout import PROJECT_FILE
 
 
 class TestSettings(BaseModel, extra="forbid"):
@@ -26,6 +25,6 @@ def parse_project_file(content: bytes | None) -> ProjectFile:
     except ValidationError as error:
         fault = error.errors()[0]
         where = ".".join(map(str, fault["loc"])) or "the file"
-        raise ConfigError(f"{PATH}: `{where}`: {fault['msg']}. Correct it.") from error
+        raise ConfigError(f"{PROJECT_FILE}: `{where}`: {fault['msg']}. Correct it.") from error
     except ValueError as error:
-        raise ConfigError(f"{PATH} is not JSON: {error}. Correct it.") from error
+        raise ConfigError(f"{PROJECT_FILE} is not JSON: {error}. Correct it.") from error

@@ -19,7 +19,7 @@ from typing import Literal
 from bus.messages.evidence import Change
 from persistence.errors import StorageError
 from persistence.git import Git, Pulse, joined, no_pulse, split
-from persistence.layout import Project
+from persistence.layout import PROJECT_FILE, Project
 from persistence.listing import list_files
 from persistence.local import prepare_local
 from persistence.text import decode, each_line, with_lf
@@ -40,6 +40,7 @@ SPLIT_INDEX = {
     "GIT_CONFIG_KEY_0": "core.splitIndex",
     "GIT_CONFIG_VALUE_0": "true",
 }
+PATCH = ("-p", "-U10", "-M", "--full-index")  # With less context, a reviewer reads the file.
 STATUS: dict[bytes, Literal["added", "deleted"]] = {b"A": "added", b"D": "deleted"}
 
 
@@ -81,7 +82,7 @@ class Snapshots:
         """A unified diff to read, not to apply: it hides encodings and line ends."""
         if paths is not None and not paths:
             return ""
-        patch = self._git("diff-tree", "-r", "-p", "-M", "--full-index", a, b, "--", *paths or ())
+        patch = self._git("diff-tree", "-r", *PATCH, a, b, "--", *paths or ())
         return "".join(map(self._readable, re.split(rb"(?m)^(?=diff --git )", patch)))
 
     def read(self, tree: str, path: str) -> bytes | None:
@@ -134,6 +135,8 @@ class Snapshots:
             reading = pool.submit(lambda: set(split(quiet("ls-files", "-z"))))
             listing = list_files(git.tree, git.tree, git.pulse)
             wanted, held = listing.tracked + listing.untracked, reading.result()
+            if (git.tree / PROJECT_FILE).exists():  # The gate reads it even where it is ignored.
+                wanted.append(PROJECT_FILE.encode())
             new = set(filterfalse(held.__contains__, wanted))
             unwanted = held.difference(wanted)
         touched = set(split(comparing.result())) - unwanted

@@ -3,6 +3,18 @@ import pytest
 from tests.support.rig import Rig
 
 
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="Count a skipped test as failed.")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome, report.longrepr = "failed", str(report.longrepr)
+    return report
+
+
 @pytest.fixture
 def rig(tmp_path):
     rig = Rig(tmp_path)

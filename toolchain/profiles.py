@@ -21,7 +21,7 @@ def profile_for(site: Site) -> Profile | None:
 def describe(root: Path) -> str:
     """The build set-up, for a model's first message."""
     if _uses_cmake(root):
-        return "CMake and CTest. `build` and `test` configure by themselves, in .air/local/build."
+        return "CMake and CTest; air configures and builds it in .air/build."
     return (
         "No CMakeLists.txt in the project's root, so `build` and `test` cannot run. Give a new "
         "project one, with enable_testing() and add_test(); check any other with its own commands."

@@ -37,8 +37,10 @@ class Edit(Tool):
         spans, starts = replacements(plain, old, new, self.replace_all)
         if not spans:
             raise ToolError("That would change nothing: the file has tabs for those spaces.")
-        line = line_number(plain, spans[0].start)
-        where = f"in {len(starts)} places" if starts[1:] else f"at line {line}"
+        line = line_number(plain, starts[0])
+        last = line + new.rstrip("\n").count("\n")
+        lines = f"lines {line}-{last}" if last > line else f"line {line}"
+        where = f"in {len(starts)} places" if starts[1:] else f"at {lines}"
         return ToolOutput(
             text=f"Edited {name} {where}{files.encoding_note(text)}.",
             diff=diff(name, plain, spans),

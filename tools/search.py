@@ -16,12 +16,14 @@ from persistence.listing import list_files
 from persistence.text import decode, each_line, printable
 from tools import files
 from tools.patterns import Pattern, from_glob
+from tools.read import numbered
 from tools.tool import Tool, ToolError, Workspace
 
 SEARCH_SECONDS = 60  # Ends a search of a whole disk.
 WHOLE_CHARS = 2**20  # A longer text goes line by line, so that a fair pattern never times out.
 # These keep one call from flooding the context.
 PATHS_SHOWN = 200
+CONTEXT_SHOWN = 300
 MATCHES_SHOWN = 100
 FURTHER_FILES_SHOWN = 30
 MATCH_CHARS = 200
@@ -94,11 +96,12 @@ class Glob(Tool):
 @dataclass
 class _Findings:
     shown: list[str] = field(default_factory=list)
+    context: int = 0  # How many of those lines are no match.
     further: dict[str, int] = field(default_factory=dict)  # How many more lines match, by file.
     notes: list[str] = field(default_factory=list)
 
     def add(self, name: str, number: int, line: str, column: int) -> None:
-        if len(self.shown) == MATCHES_SHOWN:
+        if len(self.shown) - self.context == MATCHES_SHOWN:
             self.further[name] = self.further.get(name, 0) + 1
             return
         start = max(min(column - MATCH_CHARS // 4, len(line) - MATCH_CHARS), 0)
@@ -106,6 +109,11 @@ class _Findings:
         self.shown.append(
             f"{name}:{number}:{'…' * (start > 0)}{line[start:end]}{'…' * (end < len(line))}"
         )
+
+    def add_context(self, number: int, line: str) -> None:
+        if self.context < CONTEXT_SHOWN and not self.further:
+            self.context += 1
+            self.shown.append(numbered(number, line[:MATCH_CHARS]))
 
     def text(self) -> str:
         counts = ", ".join(f"{name} ({count})" for name, count in self.further.items())
@@ -120,6 +128,7 @@ class Grep(Tool):
     pattern: str = Field(min_length=1)
     path: str = Field("", description="File, folder or `artifact:` address")
     glob: str = Field("", description="Only such files, as `*.h`")
+    after: int = Field(0, ge=0, description="Lines to show after each match")
 
     @files.faults_explained()
     def run(self, workspace: Workspace) -> ToolOutput:
@@ -131,10 +140,14 @@ class Grep(Tool):
                 if len(findings.further) == FURTHER_FILES_SHOWN:
                     findings.notes.append(f"Stopped at {name}; narrow the pattern or the path")
                     break
+                context_ends = 0
                 for number, line in enumerate(each_line(text), 1):
                     search.pulse()
                     if (column := pattern.find(line)) is not None:
                         findings.add(name, number, line, column)
+                        context_ends = number + self.after
+                    elif number <= context_ends:
+                        findings.add_context(number, line)
         except OutOfTime as error:
             findings.notes.append(str(error))
         if not findings.shown and r"\|" in self.pattern:

@@ -50,7 +50,7 @@ class LinePrinter:
     def __init__(self) -> None:
         self._terminal = sys.stderr.isatty()
         self._status_shown = False
-        self._progress_at = time.monotonic()
+        self._progress_at = 0.0
         self._held: Speech | None = None  # Main's latest words, which may be its answer.
 
     def show(self, entry: Envelope, items: list[Item]) -> None:
@@ -75,7 +75,7 @@ class LinePrinter:
         if finished.outcome != "answered":
             click.echo("\n" + "\n".join(receipt_lines(finished)))
         usage = sum(finished.usage.values(), Usage())
-        if usage.requests:
+        if usage.tokens:
             footer = f"{spending(usage)}, {duration(seconds)}; session {session}"
             click.secho(footer, dim=True, err=True)
 
@@ -86,6 +86,7 @@ class LinePrinter:
 
     def _emit(self, lines: list[str]) -> None:
         if lines:
+            self._progress_at = time.monotonic()
             self._status("")
             click.echo("\n".join(lines), err=True)
 

@@ -11,8 +11,9 @@ from filelock import FileLock, Timeout
 from actors.builder.memory import BuildMemory, changes_between
 from bus.messages.builder import Audited, TestOtherTree, TestsFinished
 from bus.messages.evidence import Artifact, BuildResult, Change, TestResult
-from persistence import project_file
-from persistence.layout import Project
+from persistence.extras import copy_extras
+from persistence.layout import PROJECT_FILE, Project
+from persistence.project_file import parse_project_file
 from persistence.snapshots import Snapshots
 from toolchain.profile import Edit, Site
 from toolchain.profiles import profile_for
@@ -42,7 +43,7 @@ class Workshop:
         progress: Callable[[str, int, int], None],
     ) -> None:
         self._project, self._wait = project, wait
-        self.snapshots = Snapshots(project, lambda: wait([], 0))
+        self.snapshots = Snapshots(project, self._pulse)
         self.runner = ProcessRunner(wait)
         jobs = os.cpu_count() or 1
         self._site = Site(project.root, project.build_root, self.runner, jobs, keep, progress)
@@ -72,7 +73,7 @@ class Workshop:
 
     def audit(self, before: str, after: str) -> Audited:
         read = self.snapshots.read
-        excused = project_file.parse_project_file(read(before, project_file.PATH)).tests.excused
+        excused = parse_project_file(read(before, PROJECT_FILE)).tests.excused
         paths = [change.path for change in self.changes(before, after)]
         if not paths or (profile := profile_for(self._site)) is None:
             return Audited(edited_tests=[], weakenings=[], excused=excused)
@@ -83,10 +84,14 @@ class Workshop:
             edited_tests=audit.edited_tests, weakenings=audit.weakenings, excused=excused
         )
 
+    def _pulse(self) -> None:
+        self._wait([], 0)
+
     def _copy(self, tree: str, restored: dict[str, bytes | None]) -> Site:
         # Some projects take their target's name from their folder's.
         copy = Project(self._project.workspaces / "gate" / self._project.root.name)
         self.snapshots.export(tree, copy.root, restored)
+        copy_extras(self._project.root, copy.root, self._pulse)
         return replace(self._site, root=copy.root, build_root=copy.build_root)
 
     @contextmanager

@@ -1,50 +1,51 @@
 """What a role would otherwise spend its first steps finding out."""
 
-import os
-from collections import deque
+from collections import defaultdict, deque
 from pathlib import Path
 
 from actors.context.prompts import joined, tagged
+from persistence.listing import list_files
 from persistence.text import decode
 from toolchain.capture import Capture
 from toolchain.profiles import describe
 from tools.tool import Workspace
 
-LAYOUT_CHARACTERS = 1200
+LAYOUT_BYTES = 1200
 NAMES_PER_FOLDER = 30
 GIT_LINES = 12
-GIT_SECONDS = 2.0  # A huge or networked checkout must not hold up the first request.
+GIT_SECONDS = 0.7  # A huge or networked checkout must not hold up the first request.
 RULE_FILES = ("agents.md", "claude.md")
 RULE_CHARACTERS = 40_000
-BUILD_TREE_MARKS = {"CMakeCache.txt", "meson-private", "pyvenv.cfg"}
 
 
 def project_facts(workspace: Workspace) -> str:
     root = workspace.root
-    lines = [f"Root: {root}", describe(root), _git_state(workspace), "Files:", _layout(root)]
+    lines = [f"Root: {root}", describe(root), _git_state(workspace), "Files:", _layout(workspace)]
     return joined(tagged("project", "\n".join(lines)), *_rules(root))
 
 
-def _layout(root: Path) -> str:
-    """Breadth first, one folder a line, until the room is used up."""
-    lines: list[str] = []
-    folders = deque([root])
-    while folders and sum(map(len, lines)) < LAYOUT_CHARACTERS:
-        folder = folders.popleft()
-        _, inner, names = next(os.walk(folder), ("", [], []))
-        if folder != root and BUILD_TREE_MARKS & {*inner, *names}:
-            continue
-        inner, names = (sorted(n for n in found if n[0] != ".") for found in (inner, names))
-        folders += [folder / name for name in inner if not (folder / name).is_symlink()]
+def _layout(workspace: Workspace) -> str:
+    """One folder a line, the shallowest first, until the room is used up."""
+    root = workspace.root
+    listing = list_files(root, root, lambda: workspace.host.wait([], 0))
+    folders: dict[bytes, list[bytes]] = defaultdict(list)
+    for path in listing.tracked + listing.untracked:
+        if not (path.startswith(b".") or b"/." in path):
+            folder, _, name = path.rpartition(b"/")
+            folders[folder].append(name)
+    waiting = deque(sorted(folders, key=lambda folder: (folder.count(b"/"), folder)))
+    lines: list[bytes] = []
+    while waiting and sum(map(len, lines)) < LAYOUT_BYTES:
+        names = sorted(folders[folder := waiting.popleft()])
         if len(names) > NAMES_PER_FOLDER:
-            names = [*names[:8], f"... ({len(names)} files)"]
-        if names:
-            lines.append(f"{folder.relative_to(root)}/: {', '.join(names)}")
-    if folders:
-        unlisted = [f"{folder.relative_to(root)}/" for folder in folders]
-        more = ["..."] if len(unlisted) > NAMES_PER_FOLDER else []
-        lines.append(f"Not listed: {', '.join([*unlisted[:NAMES_PER_FOLDER], *more])}")
-    return "\n".join(lines) or "(none)"
+            names[8:] = [b"... (%d files)" % len(names)]
+        lines.append(b"%s/: %s" % (folder or b".", b", ".join(names)))
+    if waiting:
+        tops = list(dict.fromkeys(folder.partition(b"/")[0] + b"/" for folder in waiting))
+        lines.append(
+            b"%d more folders, in %s" % (len(waiting), b", ".join(tops[:NAMES_PER_FOLDER]))
+        )
+    return b"\n".join(lines).decode(errors="replace") or "(none)"
 
 
 def _git_state(workspace: Workspace) -> str:

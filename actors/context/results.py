@@ -1,5 +1,6 @@
 """Workers' results and the gate's receipt in words, for models and for people."""
 
+from actors.context.prompts import tagged
 from bus.messages.evidence import Receipt
 from bus.messages.job import DebuggerResult, ExecutorResult, Result, ReviewerResult, VerifierResult
 
@@ -22,7 +23,8 @@ def receipt_rows(receipt: Receipt) -> list[tuple[str, str]]:
         ("tests", tests if receipt.built else "not run"),
         ("failing", listed(receipt.failed)),
         ("failed before", listed(receipt.failed_before)),
-        ("edited tests", listed(receipt.edited_tests)),
+        ("now passing", listed(receipt.mended)),
+        ("edited tests", listed(receipt.edited_tests) or "none" * bool(receipt.changed)),
         *(("weakened", f"{each.subject}: {each.detail}") for each in receipt.weakened),
         ("excused", listed(receipt.excused)),
         ("scope", receipt.scope),
@@ -33,7 +35,7 @@ def receipt_rows(receipt: Receipt) -> list[tuple[str, str]]:
 
 def describe_receipt(receipt: Receipt) -> str:
     rows = (f"{label}: {text}" for label, text in receipt_rows(receipt))
-    return "\n".join([f"Gate: {receipt.verdict}", *rows, receipt.evidence]).rstrip()
+    return tagged("receipt", "\n".join([receipt.verdict, *rows, receipt.evidence]).rstrip())
 
 
 def describe_result(result: Result) -> str:

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from actors.context.prompts import joined, tagged
+from actors.context.prompts import joined
 from actors.context.results import describe_results
 from actors.step.dialogue import Dialogue
 from actors.worker import ModelWorker
@@ -31,7 +31,7 @@ class Debugger(ModelWorker):
         return STATES.get(tool, "gathering")
 
     def briefing(self, dialogue: Dialogue) -> str:
-        history = tagged("so_far", describe_results(self.task.outcomes))
+        history = describe_results(self.task.outcomes)
         return joined(self.diff_so_far(dialogue), history)
 
     def result(self, finish: Arguments) -> DebuggerResult:

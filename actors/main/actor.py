@@ -100,7 +100,7 @@ class Main(Member):
             self.state = "acting"
             self.dialogue.act()
             return True
-        elif not self.dialogue.may_be_asking and self._tell_news(job):
+        elif not (self.dialogue.may_be_asking and self._owes_reply(job)) and self._tell_news(job):
             return True
         elif self._owes_reply(job):
             self._think(job)

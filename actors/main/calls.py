@@ -7,7 +7,8 @@ from tools.tool import Arguments
 
 class Delegate(Arguments):
     """Hand work to the team, which ends your turn; its report comes as a message. `scope`: `task`
-    for one piece of work, `plan` for several, `architecture` if public interfaces change."""
+    (the default), `plan` if the user asks for several separate changes, `architecture` if they ask
+    to change a public interface."""
 
     name = "delegate"
     writes = True

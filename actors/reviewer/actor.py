@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import WithJsonSchema
 
-from actors.context.prompts import joined, tagged
+from actors.context.prompts import joined
 from actors.context.results import describe_results
 from actors.step.dialogue import Dialogue
 from actors.worker import ModelWorker
@@ -47,7 +47,7 @@ class Reviewer(ModelWorker):
         return "deciding" if tool == "finish" else "reviewing"
 
     def briefing(self, dialogue: Dialogue) -> str:
-        history = tagged("so_far", describe_results(self.task.outcomes))
+        history = describe_results(self.task.outcomes)
         return joined(history, self.diff_so_far(dialogue))
 
     def result(self, finish: Arguments) -> ReviewerResult:

@@ -35,7 +35,10 @@ class Gate:
     def __init__(self, builder: Builder, start_tree: str, earlier: list[TestsFinished]) -> None:
         """`earlier` are the runs on the starting tree that are known already."""
         self._builder, self._start = builder, start_tree
-        self._earlier = [run.result for run in earlier]
+        self._statuses: dict[str, str] = {}  # On the starting tree, by name.
+        self._status_of_others: str | None = None
+        for run in earlier:
+            self._learn(run.result)
 
     def check(self) -> Receipt:
         run = self._run_until_still()
@@ -65,6 +68,7 @@ class Gate:
             failed=failing,
             skipped=result.named("skipped"),
             failed_before=failed_before,
+            mended=[] if weakenings else self._mended(result),
             edited_tests=audit.edited_tests,
             weakened=[each for each in weakenings if not excused(each.subject)],
             excused=sorted(set(filter(excused, subjects))),
@@ -86,18 +90,21 @@ class Gate:
         """Those of the tests that have one of the statuses there, running them if need be."""
         if unknown := [name for name in names if not self._status_on_start_tree(name)]:
             command = TestOtherTree(tree=self._start, names=unknown)
-            self._earlier.append(self._builder(command, TestsFinished).result)
+            self._learn(self._builder(command, TestsFinished).result)
         return [name for name in names if self._status_on_start_tree(name) in statuses]
 
+    def _learn(self, on_start_tree: TestResult) -> None:
+        self._statuses |= {case.name: case.status for case in on_start_tree.cases}
+        if on_start_tree.build.status == "failed":
+            self._status_of_others = "unbuilt"
+        elif on_start_tree.cases and not on_start_tree.filter:
+            self._status_of_others = "absent"
+
     def _status_on_start_tree(self, name: str) -> str | None:
-        for result in reversed(self._earlier):
-            if result.build.status == "failed":
-                return "unbuilt"
-            if case := next((case for case in result.cases if case.name == name), None):
-                return case.status
-            if result.cases and not result.filter:
-                return "absent"
-        return None
+        return self._statuses.get(name, self._status_of_others)
+
+    def _mended(self, result: TestResult) -> list[str]:
+        return [n for n in result.named("passed") if self._status_on_start_tree(n) == "failed"]
 
     def _newly_skipped(self, result: TestResult, found: list[Weakening]) -> list[Weakening]:
         known = {each.subject for each in found}
@@ -122,7 +129,12 @@ class Gate:
             suspects = self._on_start_tree(original.named("failed"), "failed", "unbuilt")
         else:  # An interface has changed, or the tests were what did not compile.
             suspects = self._on_start_tree(names, "failed")
-        detail = f"failed before, and passes only with the edits to {listed(edited)}"
+        errors = [d for case in original.cases for d in case.diagnostics]
+        first = next(iter(errors or original.build.diagnostics), None)
+        detail = (
+            f"it failed on the starting tree, and with the original {listed(edited)} it still "
+            f"fails on the new code{f' ({first.message})' if first else ''}"
+        )
         return [Weakening(subject=name, detail=detail) for name in suspects]
 
 

@@ -90,6 +90,7 @@ class Receipt(Message):
     failed: list[str] = []
     skipped: list[str] = []
     failed_before: list[str] = []  # Those of `failed` that fail on the starting tree too.
+    mended: list[str] = []  # They pass now, and were seen to fail on the starting tree.
     edited_tests: list[str] = []
     weakened: list[Weakening] = []
     excused: list[str] = []

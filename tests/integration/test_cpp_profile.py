@@ -46,7 +46,7 @@ class Project:
         def progress(*step):
             self.progress.append(step)
 
-        return Site(self.root, self.root / ".air/local/build", self.runner, 2, keep, progress)
+        return Site(self.root, self.root / ".air/build", self.runner, 2, keep, progress)
 
     @property
     def profile(self):

@@ -26,7 +26,7 @@ def test_a_repair_is_verified_on_every_api(rig, api):
 
     assert (result["outcome"], result["exit"]) == ("verified", 0)
     assert (result["summary"], result["changed"]) == ("It is mended.", ["src/calc.cpp"])
-    assert (result["receipt"]["passed"], result["receipt"]["failed"]) == (1, [])
+    assert (result["receipt"]["passed"], result["receipt"]["mended"]) == (1, ["calc_test"])
     assert roles_of(result) == ["executor", "verifier", "reviewer"]
     assert {exchange.request.api for exchange in rig.server.log} == {api}
     assert result["usage"]["requests"] == len(rig.server.log) == 7
@@ -36,7 +36,7 @@ def test_a_repair_is_verified_on_every_api(rig, api):
     for told in (REQUEST, "Never touch third_party/.", "calc.cpp", "CMake", "Git: main, clean"):
         assert told in executor[0].text
     assert "tests/calc_test.cpp:5" in executor[1].results[0]
-    assert "+    return a + b;" in reviewer.text and "Gate: verified" in reviewer.text
+    assert "+    return a + b;" in reviewer.text and "<receipt>\nverified" in reviewer.text
     assert set(reviewer.tools) == {"read", "glob", "grep", "finish"}
     status = subprocess.run(["git", "status", "--short"], cwd=rig.root, capture_output=True)
     assert status.stdout == b" M src/calc.cpp\n"
@@ -152,7 +152,7 @@ def test_a_question_is_answered_in_one_call_and_runs_nothing(rig):
     assert (run.returncode, run.stdout) == (0, "It adds.\n")
     assert len(rig.server.log) == 1
     assert "edit" not in rig.requests("main")[0].tools
-    assert not (rig.root / ".air/local/build").exists()
+    assert not (rig.root / ".air/build").exists()
 
 
 def test_bad_calls_get_errors_that_say_how_to_mend_them(rig):

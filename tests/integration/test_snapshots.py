@@ -138,7 +138,7 @@ def test_submodules_and_nested_repositories_are_plain_files(root, store, tmp_pat
     assert store.read(store.take(), "third/lib/lib.c") == b"2"
     now = contents(root / ".git") | contents(root / "nested/.git")
     assert {name for name in now if now[name] != theirs.get(name)} <= {"info/exclude"}
-    assert contents(root / ".git")["info/exclude"].endswith(b"/.air/local/\n")
+    assert contents(root / ".git")["info/exclude"].endswith(b"/.air/build/\n")
 
 
 def test_a_project_inside_a_bigger_repository(root):
@@ -232,15 +232,15 @@ def test_export_reuses_a_folder_and_touches_only_what_differs(root, store, tmp_p
     fill(root, {**files, ".air/shared/project.json": b"theirs"})
     (root / "run.sh").chmod(0o755)
     tree, out = store.take(), tmp_path / "out"
-    fill(out, {"same.c": b"1", "d": b"", "junk/x.o": b"", ".air/local/build/a.o": b"warm"})
+    fill(out, {"same.c": b"1", "d": b"", "junk/x.o": b"", ".air/build/a.o": b"warm"})
     os.utime(out / "same.c", (1, 1))
     store.export(tree, out)
-    assert contents(out) == {**files, ".air/local/build/a.o": b"warm"}
+    assert contents(out) == {**files, ".air/build/a.o": b"warm"}
 
     fill(out, {"d/spoilt.c": b"5"})
     store.export(tree, out, {"run.sh": b"new", "dropped.c": None, "t/new.c": b"6", "no": None})
     del files["dropped.c"]
-    expected = {**files, "run.sh": b"new", "t/new.c": b"6", ".air/local/build/a.o": b"warm"}
+    expected = {**files, "run.sh": b"new", "t/new.c": b"6", ".air/build/a.o": b"warm"}
     assert contents(out) == expected
     assert os.access(out / "run.sh", os.X_OK)
     assert (out / "same.c").stat().st_mtime == 1

@@ -106,3 +106,12 @@ def test_a_long_search_can_be_interrupted_and_has_an_end(bench, monkeypatch):
     bench.host.wait = interrupt
     with pytest.raises(Interrupted):
         bench.call("grep", pattern="a")
+
+
+def test_grep_shows_the_lines_after_a_match_on_request(tmp_path):
+    bench = Bench(tmp_path)
+    (bench.root / "a.cpp").write_text("int f() {\n  return 1;\n}\nint x;\n")
+
+    found = bench.call("grep", pattern=r"f\(", after=2).text
+
+    assert found == "a.cpp:1:int f() {\n2|  return 1;\n3|}"

@@ -11,6 +11,7 @@ from actors.builder.workshop import Workshop
 from bus.messages.evidence import Artifact, BuildResult
 from persistence.artifacts import Artifacts
 from persistence.errors import ConfigError
+from persistence.layout import Project
 from persistence.local import prepare_local
 from toolchain.report import render_build, render_tests
 from tools.runner import plain_wait
@@ -24,7 +25,7 @@ LOGS_KEPT = 20
 @click.argument("target", default="")
 def build(target: str) -> None:
     """Build, and print what a model would be shown."""
-    with _workshop() as workshop:
+    with open_workshop(this_project()) as workshop:
         result = workshop.build(target)
     _report(render_build(result), result, result.log, result.status == "passed")
 
@@ -33,20 +34,20 @@ def build(target: str) -> None:
 @click.argument("filter", default="")
 def test(filter: str) -> None:
     """Build, run the tests that match FILTER, and print what a model would be shown."""
-    with _workshop() as workshop:
+    with open_workshop(this_project()) as workshop:
         result = workshop.test(filter).result
     _report(render_tests(result), result.build, result.log or result.build.log, result.green)
 
 
-def _logs() -> Artifacts:
-    return Artifacts(this_project().local / "logs")
+def _logs(project: Project) -> Artifacts:
+    return Artifacts(project.local / "logs")
 
 
 @contextmanager
-def _workshop() -> Iterator[Workshop]:
-    prepare_local(this_project())
-    _logs().keep_latest(LOGS_KEPT)
-    workshop = Workshop(this_project(), plain_wait, _logs().keep, _progress)
+def open_workshop(project: Project) -> Iterator[Workshop]:
+    prepare_local(project)
+    _logs(project).keep_latest(LOGS_KEPT)
+    workshop = Workshop(project, plain_wait, _logs(project).keep, _progress)
     with workshop.runner:
         yield workshop
     _status("")
@@ -66,5 +67,7 @@ def _report(text: str, build: BuildResult, log: Artifact | None, green: bool) ->
         raise ConfigError(build.problem)
     click.echo(inert(text))
     if log and log.address in text:
-        click.secho(f"{log.address} is {_logs().folder / log.hash}", dim=True, err=True)
+        click.secho(
+            f"{log.address} is {_logs(this_project()).folder / log.hash}", dim=True, err=True
+        )
     sys.exit(0 if green else 1)

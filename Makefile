@@ -1,0 +1,29 @@
+# Each target sets up what it needs, in .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+# CMake and Ninja come from PyPI only where the machine has none.
+CMAKE := $(shell command -v cmake >/dev/null && command -v ninja >/dev/null || echo ,cmake)
+
+.PHONY: demo test lint
+
+demo: .venv/installed
+	$(BIN)/air demo
+
+test: .venv/installed
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8 $(PYTEST_OPTIONS)
+
+lint: .venv/lint-installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+.venv/installed: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("air needs Python 3.11 or newer: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable '.[test$(CMAKE)]'
+	touch $@
+
+.venv/lint-installed: .venv/installed
+	$(BIN)/pip install --quiet --editable '.[lint]'
+	touch $@

@@ -1,0 +1,46 @@
+"""`air demo`: the main job on a bundled project, with a model's recorded replies."""
+
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import click
+
+from bus.messages.settings import ModelSettings, Provider
+from persistence.errors import ConfigError
+from persistence.layout import Project
+from ui.cli.toolchain import open_workshop
+from ui.headless import Request, Run
+from ui.launch import start_cluster
+
+HERE = Path(__file__).parent
+REQUEST = "One of the tests crashes. Find out why and fix it."
+NOTICE = (
+    "This demo replays a model's recorded replies, so it needs no key. All else is real: "
+    "the processes, the edits, your compiler, the tests and the receipt."
+)
+RECORDED = ModelSettings(
+    providers={"demo": Provider(api="replay", base_url=str(HERE / "recording.json"))},
+    default="demo/recording",
+)
+
+
+@click.command()
+def demo() -> None:
+    """Watch air repair a small C++ project. Needs no key."""
+    with tempfile.TemporaryDirectory(prefix="air-demo-") as scratch:
+        os.environ["AIR_HOME"] = str(Path(scratch, "home"))
+        project = Project(Path(scratch, "router").resolve())
+        for source in filter(Path.is_file, (HERE / "project").rglob("*")):
+            copy = project.root / source.relative_to(HERE / "project")
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, copy)  # Writable, even where air's own files are not.
+        with open_workshop(project) as workshop:  # A recording cannot react to a missing compiler.
+            if (build := workshop.build("")).status == "unavailable":
+                raise ConfigError(build.problem)
+        click.echo(f"{NOTICE}\n\n> {REQUEST}\n")
+        cluster = start_cluster(project, None, RECORDED, tied=True)
+        code = Run(project.root, cluster, as_json=False, owned=True).carry(Request(REQUEST))
+    sys.exit(code)
