@@ -1,6 +1,7 @@
 """The only writer of session.db. It commits an event, then publishes it."""
 
 import threading
+import time
 from pathlib import Path
 
 from actors.runtime.actor import Actor
@@ -25,6 +26,9 @@ from persistence.session.database import storage_errors
 from persistence.session.journal import Journal
 from persistence.session.tables import Conflict
 
+# Only observers follow steps, so they hear of one after the work that waited for its commit.
+PUBLISH_DELAY_SECONDS = 0.03
+
 
 class Store(Actor):
     def __init__(self, launch: Launch, line: Line) -> None:
@@ -34,7 +38,10 @@ class Store(Actor):
             self._journal = Journal(self._session.database, writable=True)
         self._artifacts = Artifacts(self._session.artifacts)
         self._incarnations: dict[str, int] = {}
+        self._unpublished: list[tuple[str, Envelope]] = []
+        self._publish_at = 0.0
         super().__init__(launch, line)
+        self.bus.timers.append(self._publish_due)
 
     def handle(self, command: Envelope) -> Message | None:
         # Once a restarted actor has read the journal, its predecessor's last words must not land.
@@ -84,6 +91,17 @@ class Store(Actor):
             entries = self._journal.append(command, events)
         except Conflict as conflict:
             return Failure(kind="conflict", reason=str(conflict))
-        for event, entry in zip(events, entries, strict=True):
-            self.bus.broadcast(topic_of(event), entry)
+        if any(event.stream == "job" for event in events):
+            self._publish_at = 0.0
+        elif not self._unpublished:
+            self._publish_at = time.monotonic() + PUBLISH_DELAY_SECONDS
+        self._unpublished += zip(map(topic_of, events), entries, strict=True)
         return Recorded(seqs=[entry.seq for entry in entries])
+
+    def _publish_due(self) -> float:
+        if self._unpublished and (left := self._publish_at - time.monotonic()) > 0:
+            return left
+        for topic, entry in self._unpublished:
+            self.bus.broadcast(topic, entry)
+        self._unpublished.clear()
+        return 60.0
