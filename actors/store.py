@@ -10,6 +10,7 @@ from bus.codec import topic_of
 from bus.line import Line
 from bus.messages.base import Done, Envelope, Event, Failure, Message
 from bus.messages.cluster import Launch
+from bus.messages.conversation import EditIntended, ToolStarted
 from bus.messages.store import (
     Content,
     Fetch,
@@ -91,7 +92,10 @@ class Store(Actor):
             entries = self._journal.append(command, events)
         except Conflict as conflict:
             return Failure(kind="conflict", reason=str(conflict))
-        if any(event.stream == "job" for event in events):
+        in_job_stream = any(event.stream == "job" for event in events)
+        if in_job_stream or isinstance(events[-1], ToolStarted | EditIntended):
+            self._journal.sync()  # An effect follows, which a power cut would not take back.
+        if in_job_stream:
             self._publish_at = 0.0
         elif not self._unpublished:
             self._publish_at = time.monotonic() + PUBLISH_DELAY_SECONDS
@@ -99,8 +103,12 @@ class Store(Actor):
         return Recorded(seqs=[entry.seq for entry in entries])
 
     def _publish_due(self) -> float:
-        if self._unpublished and (left := self._publish_at - time.monotonic()) > 0:
+        if not self._unpublished:
+            return 60.0
+        if (left := self._publish_at - time.monotonic()) > 0:
             return left
+        with self._busy, storage_errors(self._session.database):
+            self._journal.sync()
         for topic, entry in self._unpublished:
             self.bus.broadcast(topic, entry)
         self._unpublished.clear()

@@ -1,7 +1,6 @@
 """Exact snapshots of a project's files, in a git store of air's own."""
 
 import difflib
-import fcntl
 import hashlib
 import os
 import re
@@ -22,6 +21,7 @@ from persistence.git import Git, Pulse, joined, no_pulse, split
 from persistence.layout import PROJECT_FILE, Project
 from persistence.listing import list_files
 from persistence.local import prepare_local
+from persistence.locks import locked
 from persistence.text import decode, each_line, with_lf
 
 __all__ = ["Snapshots", "prepare_local"]
@@ -115,17 +115,18 @@ class Snapshots:
         if not (store / "info/attributes").exists():
             prepare_local(self._project)
         try:
-            with (store / f"{index}.turn").open("w") as lock:
-                while not _try_lock(lock.fileno()):
-                    self._git.pulse()
-                    time.sleep(LOCK_POLL_SECONDS)
+            with locked(store / f"{index}.turn", self._wait_a_little) as lock:
                 (store / f"{index}.lock").unlink(missing_ok=True)  # Left by a git that was killed.
                 env = {**self._git.env, "GIT_INDEX_FILE": str(store / index)}
-                yield changed(self._git, tree=tree, env=env, lock=lock.fileno())
+                yield changed(self._git, tree=tree, env=env, lock=lock)
         except OSError as error:
             raise StorageError(
                 f"Cannot use the snapshots ({error}). Check the free space and the permissions."
             ) from error
+
+    def _wait_a_little(self) -> None:
+        self._git.pulse()
+        time.sleep(LOCK_POLL_SECONDS)
 
     def _differences(self, git: Git) -> tuple[set[bytes], list[bytes]]:
         """The paths to drop from the index, and those to store afresh."""
@@ -169,14 +170,6 @@ class Snapshots:
 
     def _blob(self, name: bytes) -> bytes:
         return self._git("cat-file", "blob", name.decode()) if name.strip(b"0") else b""
-
-
-def _try_lock(file: int) -> bool:
-    try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
 
 
 def _storable(git: Git, paths: set[bytes]) -> Iterator[tuple[bytes, int]]:

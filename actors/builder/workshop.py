@@ -3,16 +3,15 @@
 import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
-
-from filelock import FileLock, Timeout
 
 from actors.builder.memory import BuildMemory, changes_between
 from bus.messages.builder import Audited, TestOtherTree, TestsFinished
 from bus.messages.evidence import Artifact, BuildResult, Change, TestResult
 from persistence.extras import copy_extras
 from persistence.layout import PROJECT_FILE, Project
+from persistence.locks import locked
 from persistence.project_file import parse_project_file
 from persistence.snapshots import Snapshots
 from toolchain.profile import Edit, Site
@@ -119,16 +118,9 @@ class Workshop:
                 if memory.built_at is None or path.stat().st_mtime <= memory.built_at:
                     os.utime(path)
 
-    @contextmanager
-    def _locked(self, name: str) -> Iterator[None]:
-        lock = FileLock(self._project.locks / f"{name}.lock")
-        while not lock.is_locked:
-            try:
-                lock.acquire(timeout=0)
-            except Timeout:
-                self._site.progress("waiting for another build", 0, 0)
-                self._wait([], LOCK_POLL_SECONDS)
-        try:
-            yield
-        finally:
-            lock.release()
+    def _locked(self, name: str) -> AbstractContextManager[int]:
+        def busy() -> None:
+            self._site.progress("waiting for another build", 0, 0)
+            self._wait([], LOCK_POLL_SECONDS)
+
+        return locked(self._project.locks / f"{name}.lock", busy)

@@ -1,6 +1,5 @@
 """One cluster for each session, with a private folder for its sockets."""
 
-import fcntl
 import os
 import shutil
 import tempfile
@@ -11,6 +10,7 @@ from pathlib import Path
 from bus.sockets import Addresses
 from persistence.errors import ConfigError
 from persistence.layout import Session
+from persistence.locks import locked
 
 SOCKETS = Path("/tmp")  # Not TMPDIR: a socket's path holds only about 100 bytes.
 PREFIX = "air-bus-"
@@ -18,13 +18,12 @@ PREFIX = "air-bus-"
 
 @contextmanager
 def claim(session: Session) -> Iterator[Addresses]:
-    with session.lock.open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise ConfigError(
-                f"Session {session.id} is running already. Use `air attach` or `air stop`."
-            ) from None
+    def refuse() -> None:
+        raise ConfigError(
+            f"Session {session.id} is running already. Use `air attach` or `air stop`."
+        )
+
+    with locked(session.lock, refuse):
         os.utime(session.lock)
         session.sockets.unlink(missing_ok=True)  # Left by a supervisor that was killed.
         folder = Path(tempfile.mkdtemp(prefix=PREFIX, dir=SOCKETS))

@@ -40,7 +40,7 @@ def connect(path: Path, *, writable: bool) -> apsw.Connection:
         )
     if writable:
         db.pragma("journal_mode", "wal")
-        db.pragma("synchronous", "full")  # What was acknowledged survives a power cut too.
+        db.pragma("synchronous", "normal")  # Safe from any kill; `Journal.sync` covers power cuts.
         if version == 0:
             with db:
                 db.execute(files(__package__).joinpath("schema.sql").read_text())

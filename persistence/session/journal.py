@@ -1,5 +1,6 @@
 """A session's journal: the truth about it, as one gapless list of events."""
 
+import os
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -50,6 +51,11 @@ class Journal:
             raise Conflict(f"that has been recorded already ({error})") from error
         self._latest = latest
         return entries
+
+    def sync(self) -> None:
+        """Make what is committed survive a power cut too."""
+        with open(self.db.filename_wal, "rb", buffering=0) as log:
+            os.fsync(log.fileno())
 
     def read(self, query: Fetch) -> Iterator[Envelope]:
         return (entry for entry, _ in self._select(query))
