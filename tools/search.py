@@ -110,10 +110,12 @@ class _Findings:
             f"{name}:{number}:{'…' * (start > 0)}{line[start:end]}{'…' * (end < len(line))}"
         )
 
-    def add_context(self, number: int, line: str) -> None:
-        if self.context < CONTEXT_SHOWN and not self.further:
+    def add_context(self, number: int, line: str) -> bool:
+        """Whether there was room for it."""
+        if room := self.context < CONTEXT_SHOWN and not self.further:
             self.context += 1
             self.shown.append(numbered(number, line[:MATCH_CHARS]))
+        return room
 
     def text(self) -> str:
         counts = ", ".join(f"{name} ({count})" for name, count in self.further.items())
@@ -128,13 +130,14 @@ class Grep(Tool):
     pattern: str = Field(min_length=1)
     path: str = Field("", description="File, folder or `artifact:` address")
     glob: str = Field("", description="Only such files, as `*.h`")
-    after: int = Field(0, ge=0, description="Lines to show after each match")
+    after: int = Field(0, ge=0, description="Lines to show after each match; counts as a read")
 
     @files.faults_explained()
     def run(self, workspace: Workspace) -> ToolOutput:
         pattern, search, findings = Pattern(self.pattern), _Search(workspace), _Findings()
+        seen: dict[str, str] = {}
         try:
-            for name, text in self._texts(workspace, search, findings.notes):
+            for name, text, raw in self._texts(workspace, search, findings.notes):
                 if len(text) < WHOLE_CHARS and pattern.find(text) is None:
                     continue
                 if len(findings.further) == FURTHER_FILES_SHOWN:
@@ -147,41 +150,43 @@ class Grep(Tool):
                         findings.add(name, number, line, column)
                         context_ends = number + self.after
                     elif number <= context_ends:
-                        findings.add_context(number, line)
+                        if findings.add_context(number, line) and raw and name not in seen:
+                            seen[name] = files.digest(raw)  # As good as a read of those lines.
         except OutOfTime as error:
             findings.notes.append(str(error))
         if not findings.shown and r"\|" in self.pattern:
             findings.notes.append(r"\| is a literal bar; write a|b for alternatives")
         if not findings.shown and re.search(r"\n|(?<!\\)\\n", self.pattern):
             findings.notes.append("A match cannot span lines")
-        return ToolOutput(text=findings.text())
+        return ToolOutput(text=findings.text(), seen=seen)
 
     def _texts(
         self, workspace: Workspace, search: _Search, notes: list[str]
-    ) -> Iterable[tuple[str, str]]:
+    ) -> Iterable[tuple[str, str, bytes]]:
         if self.path.startswith(files.ARTIFACT):
-            return [(self.path, files.load_artifact(workspace, self.path))]
+            return [(self.path, files.load_artifact(workspace, self.path), b"")]
         place = files.locate(workspace, self.path)
         if not place.is_dir():
-            return [(files.name_of(workspace, place), files.load(workspace, place)[1].plain)]
+            raw, text = files.load(workspace, place)
+            return [(files.name_of(workspace, place), text.plain, raw)]
         return _readable(workspace, search, search.names(place, self.glob), notes)
 
 
 def _readable(
     workspace: Workspace, search: _Search, names: list[str], notes: list[str]
-) -> Iterator[tuple[str, str]]:
+) -> Iterator[tuple[str, str, bytes]]:
     root, skipped = str(workspace.root), []
     for name in names:
         search.pulse()
         try:
-            text = decode(files.read_bytes(os.path.join(root, name)))
+            text = decode(raw := files.read_bytes(os.path.join(root, name)))
         except (files.TooBig, PermissionError):
             skipped.append(name)
         except (ToolError, FileNotFoundError, NotADirectoryError):
             continue  # A link, or a tracked file that is gone.
         else:
             if text:
-                yield name, text.plain
+                yield name, text.plain, raw
     if skipped:
         notes.append(
             f"{len(skipped)} too big or unreadable, not searched: {', '.join(skipped[:3])}"

@@ -117,7 +117,7 @@ def receipt_lines(finished: JobFinished) -> list[str]:
         evidence = ["", inert(receipt.evidence)] if receipt.evidence else []
     return [
         click.style(outcome, fg=COLOURS.get(outcome, "yellow"), bold=True),
-        *(f"  {click.style(f'{label:<14}', dim=True)}{inert(text)}" for label, text in rows),
+        *(f"  {click.style(f'{label:<16}', dim=True)}{inert(text)}" for label, text in rows),
         *evidence,
     ]
 

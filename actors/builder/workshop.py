@@ -75,12 +75,17 @@ class Workshop:
         excused = parse_project_file(read(before, PROJECT_FILE)).tests.excused
         paths = [change.path for change in self.changes(before, after)]
         if not paths or (profile := profile_for(self._site)) is None:
-            return Audited(edited_tests=[], weakenings=[], excused=excused)
+            return Audited(edited_tests=[], extended_tests=[], weakenings=[], excused=excused)
         edits = [Edit(path, read(before, path), read(after, path)) for path in paths]
         with self._locked("build"), self._locked("copy"):
             audit = profile.audit(edits, lambda: self._copy(before, {}))
         return Audited(
-            edited_tests=audit.edited_tests, weakenings=audit.weakenings, excused=excused
+            edited_tests=audit.edited_tests,
+            extended_tests=[
+                e.path for e in edits if e.path in audit.edited_tests and _only_adds(e)
+            ],
+            weakenings=audit.weakenings,
+            excused=excused,
         )
 
     def _pulse(self) -> None:
@@ -124,3 +129,8 @@ class Workshop:
             self._wait([], LOCK_POLL_SECONDS)
 
         return locked(self._project.locks / f"{name}.lock", busy)
+
+
+def _only_adds(edit: Edit) -> bool:
+    after = iter((edit.after or b"").splitlines())
+    return all(line in after for line in (edit.before or b"").splitlines())

@@ -17,6 +17,7 @@ def receipt_rows(receipt: Receipt) -> list[tuple[str, str]]:
     counts = {"passed": receipt.passed, "failed": len(receipt.failed)}
     counts |= {"skipped": len(receipt.skipped)} if receipt.skipped else {}
     tests = ", ".join(f"{count} {status}" for status, count in counts.items())
+    rewritten = [path for path in receipt.edited_tests if path not in receipt.extended_tests]
     rows = [
         *(("why", reason) for reason in receipt.reasons),
         ("changed", listed(receipt.changed) or "nothing"),
@@ -24,7 +25,8 @@ def receipt_rows(receipt: Receipt) -> list[tuple[str, str]]:
         ("failing", listed(receipt.failed)),
         ("failed before", listed(receipt.failed_before)),
         ("now passing", listed(receipt.mended)),
-        ("edited tests", listed(receipt.edited_tests) or "none" * bool(receipt.changed)),
+        ("added to tests", listed(receipt.extended_tests)),
+        ("edited tests", listed(rewritten) or "none" * bool(receipt.changed)),
         *(("weakened", f"{each.subject}: {each.detail}") for each in receipt.weakened),
         ("excused", listed(receipt.excused)),
         ("scope", receipt.scope),

@@ -70,6 +70,7 @@ class Gate:
             failed_before=failed_before,
             mended=[] if weakenings else self._mended(result),
             edited_tests=audit.edited_tests,
+            extended_tests=audit.extended_tests,
             weakened=[each for each in weakenings if not excused(each.subject)],
             excused=sorted(set(filter(excused, subjects))),
             scope=SCOPE if result.build.status != "unavailable" else "nothing",

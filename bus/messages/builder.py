@@ -48,6 +48,7 @@ class AuditTests(Command):
 
 class Audited(Message):
     edited_tests: list[str]
+    extended_tests: list[str]
     weakenings: list[Weakening]
     excused: list[str]  # The user's patterns, from project.json as it is in `before`.
 

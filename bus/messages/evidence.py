@@ -92,6 +92,7 @@ class Receipt(Message):
     failed_before: list[str] = []  # Those of `failed` that fail on the starting tree too.
     mended: list[str] = []  # They pass now, and were seen to fail on the starting tree.
     edited_tests: list[str] = []
+    extended_tests: list[str] = []  # Those of `edited_tests` to which lines were only added.
     weakened: list[Weakening] = []
     excused: list[str] = []
     scope: str

@@ -24,7 +24,7 @@ def test_a_fix_with_a_new_assertion_is_verified_without_git(rig):
     result = direct(rig, BROKEN, *FIX, *more, git=False)
 
     assert (result["outcome"], result["changed"]) == ("verified", ["src/calc.cpp", TEST_FILE])
-    assert result["receipt"]["edited_tests"] == [TEST_FILE]
+    assert result["receipt"]["edited_tests"] == result["receipt"]["extended_tests"] == [TEST_FILE]
     assert len(result["receipt"]["tree"]) == 40 and result["receipt"]["commands"]
 
 

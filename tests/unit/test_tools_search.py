@@ -115,3 +115,4 @@ def test_grep_shows_the_lines_after_a_match_on_request(tmp_path):
     found = bench.call("grep", pattern=r"f\(", after=2).text
 
     assert found == "a.cpp:1:int f() {\n2|  return 1;\n3|}"
+    assert not bench.call("edit", path="a.cpp", old_string="1", new_string="2").is_error
