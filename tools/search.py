@@ -149,9 +149,8 @@ class Grep(Tool):
                     if (column := pattern.find(line)) is not None:
                         findings.add(name, number, line, column)
                         context_ends = number + self.after
-                    elif number <= context_ends:
-                        if findings.add_context(number, line) and raw and name not in seen:
-                            seen[name] = files.digest(raw)  # As good as a read of those lines.
+                    elif number <= context_ends and findings.add_context(number, line) and raw:
+                        seen[name], raw = files.digest(raw), b""  # As good as a read, and once.
         except OutOfTime as error:
             findings.notes.append(str(error))
         if not findings.shown and r"\|" in self.pattern:

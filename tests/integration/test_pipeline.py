@@ -170,7 +170,7 @@ def test_bad_calls_get_errors_that_say_how_to_mend_them(rig):
     assert not (rig.root / "a.cpp").exists()
 
 
-def test_the_first_request_is_lean_and_the_bus_sends_only_what_is_new(rig):
+def test_the_first_request_is_lean_and_later_ones_hit_the_cache(rig):
     projects.lay_out(rig.root, projects.BROKEN)
     rig.script = {"main": [*[does(call("shell", command="echo hi"))] * 30, Reply("Done.")]}
 
