@@ -107,6 +107,13 @@ class Ledger:
         latest = next(reversed(self.jobs.values()), None)
         return latest if latest and latest.finished is None else None
 
+    @property
+    def unchecked_since(self) -> str:
+        """The starting tree of changes that got no receipt, and so are left to the next gate."""
+        last = next((job for job in reversed(self.jobs.values()) if job.start_tree), None)
+        unchecked = last and last.finished and last.finished.changed and not last.finished.receipt
+        return last.start_tree if last and unchecked else ""
+
     def apply(self, event: Message) -> None:
         match event:
             case ModeChanged():

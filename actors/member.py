@@ -36,8 +36,11 @@ class Member(Actor):
     def commit(self, *events: Event) -> None:
         """Record the events, and return once the ledger shows them."""
         seqs = self.bus.record(*events)
-        in_ledger = (seq for seq, event in zip(seqs, events, strict=True) if event.stream == "job")
-        self._follower.reach(max(in_ledger, default=0))
+        self.await_seq([seq for seq, e in zip(seqs, events, strict=True) if e.stream == "job"])
+
+    def await_seq(self, seqs: list[int]) -> None:
+        """Return once the ledger shows these events of the job stream."""
+        self._follower.reach(max(seqs, default=0))
 
     def request(self, to: str, command: Command, kind: type[Answer], id: str = "") -> Answer:
         """A call that the user can interrupt. It waits until the other side has really stopped."""

@@ -26,6 +26,10 @@ class Worker(Member):
         return self.ledger.tasks[self.ledger.attempts[self.launch.name].started.task]
 
     @property
+    def start_tree(self) -> str:
+        return self.ledger.jobs[self.task.created.job].start_tree
+
+    @property
     def finished(self) -> bool:
         return self.ledger.attempts[self.launch.name].result is not None
 
@@ -128,7 +132,7 @@ class ModelWorker(Worker):
         return Effect("Recorded.", [self.ending(self.result(finish))])
 
     def diff_so_far(self, dialogue: Dialogue) -> str:
-        compare = CompareTrees(before=self.task.created.start_tree, with_diff=True)
+        compare = CompareTrees(before=self.start_tree, with_diff=True)
         diff = self.request(self.builder(), compare, Comparison).diff
         if len(diff) > DIFF_CHARACTERS:
             whole = dialogue.workspace.host.keep(diff.encode(), "the job's diff")

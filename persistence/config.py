@@ -244,7 +244,7 @@ def key_variables(settings: ModelSettings) -> set[str]:
 
 def parse_budget(text: str) -> Budget:
     plain = re.sub(r"[,_](?=\d{3}(?!\d))", "", text.strip().lower())
-    if found := re.fullmatch(r"(\$?) *(\d{0,12}\.?\d{1,12}) *([km]?)", plain):
+    if found := re.fullmatch(r"(\$?) *(\d{1,12}(?:\.\d+)?|\.\d+) *([km]?)", plain):
         amount = float(found[2]) * {"": 1, "k": 1e3, "m": 1e6}[found[3]]
         if found[1] and amount > 0:
             return Budget(dollars=amount)

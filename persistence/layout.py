@@ -4,6 +4,7 @@ import hashlib
 import os
 import secrets
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,14 +53,18 @@ class Project:
     root: Path
 
     @classmethod
-    def around(cls, start: Path) -> "Project":
-        """The nearest folder that air or git knows as a project, or else `start` itself."""
+    def around(cls, start: Path, has_build: Callable[[Path], bool]) -> "Project":
+        """The nearest folder that air or git knows as a project, or else `start` itself.
+
+        In a repository with no build at its root, it is the topmost build above `start`.
+        """
         start = start.resolve()
-        for folder in (start, *start.parents):
+        way = [start, *start.parents]
+        for height, folder in enumerate(way):
             if folder == Path.home():  # A repository of dotfiles is nobody's project.
                 break
             if any((folder / mark).exists() for mark in (".air/local", ".air/shared", ".git")):
-                return cls(folder)
+                return cls(next(filter(has_build, way[height::-1]), folder))
         return cls(start)
 
     @property

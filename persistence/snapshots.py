@@ -65,11 +65,20 @@ class Snapshots:
                 except StorageError:
                     if not tries_left:
                         raise
-            tree = git("write-tree").decode().strip()
-            if not (git.store / (pin := f"refs/trees/{tree}")).exists():
-                (git.store / f"{pin}.lock").unlink(missing_ok=True)
-                git("update-ref", pin, tree)
-            return tree
+            return _pinned_tree(git)
+
+    def include(self, path: str) -> None:
+        """From now on, snapshots hold this file even if it is ignored."""
+        if os.fsencode(path) not in self._included():
+            with (self._git.store / "included").open("ab") as file:
+                file.write(os.fsencode(path) + b"\0")
+
+    def with_file(self, tree: str, path: str) -> str:
+        """`tree`, with this file as it is now."""
+        with self._locked("index-amended", self._project.root) as git:
+            git("read-tree", tree)
+            git("update-index", "--add", "--remove", "--", path)
+            return _pinned_tree(git)
 
     def changes(self, a: str, b: str) -> list[Change]:
         fields = split(self._git("diff-tree", "-r", "-z", "--name-status", a, b))
@@ -124,6 +133,10 @@ class Snapshots:
                 f"Cannot use the snapshots ({error}). Check the free space and the permissions."
             ) from error
 
+    def _included(self) -> list[bytes]:
+        file = self._git.store / "included"
+        return [PROJECT_FILE.encode(), *split(file.read_bytes() if file.exists() else b"")]
+
     def _wait_a_little(self) -> None:
         self._git.pulse()
         time.sleep(LOCK_POLL_SECONDS)
@@ -136,8 +149,7 @@ class Snapshots:
             reading = pool.submit(lambda: set(split(quiet("ls-files", "-z"))))
             listing = list_files(git.tree, git.tree, git.pulse)
             wanted, held = listing.tracked + listing.untracked, reading.result()
-            if (git.tree / PROJECT_FILE).exists():  # The gate reads it even where it is ignored.
-                wanted.append(PROJECT_FILE.encode())
+            wanted += self._included()
             new = set(filterfalse(held.__contains__, wanted))
             unwanted = held.difference(wanted)
         touched = set(split(comparing.result())) - unwanted
@@ -170,6 +182,14 @@ class Snapshots:
 
     def _blob(self, name: bytes) -> bytes:
         return self._git("cat-file", "blob", name.decode()) if name.strip(b"0") else b""
+
+
+def _pinned_tree(git: Git) -> str:
+    tree = git("write-tree").decode().strip()
+    if not (git.store / (pin := f"refs/trees/{tree}")).exists():
+        (git.store / f"{pin}.lock").unlink(missing_ok=True)
+        git("update-ref", pin, tree)
+    return tree
 
 
 def _storable(git: Git, paths: set[bytes]) -> Iterator[tuple[bytes, int]]:

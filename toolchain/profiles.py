@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 def profile_for(site: Site) -> Profile | None:
-    if not _uses_cmake(site.root):
+    if not has_build(site.root):
         return None
     from toolchain.cpp.cmake.system import CMake
     from toolchain.cpp.profile import CppProfile
@@ -20,7 +20,7 @@ def profile_for(site: Site) -> Profile | None:
 
 def describe(root: Path) -> str:
     """The build set-up, for a model's first message."""
-    if _uses_cmake(root):
+    if has_build(root):
         return "CMake and CTest; air configures and builds it in .air/build."
     return (
         "No CMakeLists.txt in the project's root, so `build` and `test` cannot run. Give a new "
@@ -28,5 +28,5 @@ def describe(root: Path) -> str:
     )
 
 
-def _uses_cmake(root: Path) -> bool:
+def has_build(root: Path) -> bool:
     return (root / "CMakeLists.txt").is_file()

@@ -11,6 +11,9 @@ def main() -> None:
     theirs = {os.path.abspath(path) for path in given.split(os.pathsep)} if given else set()
     theirs.discard(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
     sys.path[:] = [path for path in sys.path if os.path.abspath(path) not in theirs]
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # Closed by the caller; a socket must not get its number.
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
     gc.disable()  # Imports make no garbage worth looking for.
     from ui.cli.app import air
 

@@ -75,6 +75,10 @@ class Run:
         for entry in history:
             self._view.apply(entry)
         link.follow(head, self._observe, live=["build_progress"])
+        if request and ledger.open_job:
+            self._printer.note(
+                "This session's last job is unfinished, and goes on with your message."
+            )
         message = submit(link, request) if request else next(reversed(ledger.unheard), None)
         if message is None and not ledger.jobs:
             raise ConfigError("That session has no job to resume. Start one with `air run`.")

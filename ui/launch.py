@@ -10,8 +10,11 @@ from bus.messages.conversation import ModelChosen
 from bus.messages.settings import ModelSettings
 from bus.messages.store import Fetch
 from persistence import config
-from persistence.layout import Project, Session
+from persistence.errors import ConfigError
+from persistence.layout import PROJECT_FILE, Project, Session
 from persistence.local import prepare_local
+from persistence.project_file import parse_project_file
+from persistence.text import printable
 
 if TYPE_CHECKING:
     from persistence.session.journal import Journal
@@ -45,6 +48,10 @@ def start_cluster(
     """With no `session`, a new one."""
     keys = config.load_keys(models)
     config.require_keys(models, keys)
+    if printable(str(project.root)) != str(project.root):
+        raise ConfigError(f"The path {str(project.root)!r} is not UTF-8. Rename the folder.")
+    if (project.root / PROJECT_FILE).exists():  # Now, and not only at the gate.
+        parse_project_file((project.root / PROJECT_FILE).read_bytes())
     prepare_local(project)
     folder = (session or project.new_session()).folder
     order = OpenCluster(

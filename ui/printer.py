@@ -27,6 +27,9 @@ class JsonPrinter:
     def show(self, entry: Envelope, items: list[Item]) -> None:
         self._print({**tagged(entry.message), "seq": entry.seq, "time": entry.time})
 
+    def note(self, text: str) -> None:
+        self._print({"type": "notice", "text": text})
+
     def end(self, finished: JobFinished, session: str, seconds: float) -> None:
         roles = {role: usage.model_dump() for role, usage in finished.usage.items()}
         self._print(
@@ -78,6 +81,9 @@ class LinePrinter:
         if usage.tokens:
             footer = f"{spending(usage)}, {duration(seconds)}; session {session}"
             click.secho(footer, dim=True, err=True)
+
+    def note(self, text: str) -> None:
+        self._emit(_lines(Note(text=text)))
 
     def _release(self) -> None:
         held, self._held = self._held, None

@@ -4,7 +4,7 @@ from actors.runtime.cluster import Cluster
 from bus.messages.base import Data
 from bus.messages.conversation import Usage
 from persistence.errors import StorageError
-from persistence.layout import Session
+from persistence.layout import Project, Session
 from ui.launch import stored
 
 
@@ -38,3 +38,11 @@ def summarise(session: Session) -> Summary:
         jobs=len(jobs),
         usage=usage,
     )
+
+
+def session_of(project: Project, prefix: str | None = None) -> Session:
+    """With no `prefix`, the latest that is running or has had a job."""
+    for session in [] if prefix else project.sessions():
+        if session.sockets.exists() or summarise(session).status != "empty":
+            return session
+    return project.session(prefix)

@@ -13,6 +13,7 @@ from bus.messages.builder import (
     BuildProgress,
     CompareTrees,
     Comparison,
+    CoverFile,
     RunBuild,
     RunTests,
     Snapshot,
@@ -21,10 +22,13 @@ from bus.messages.builder import (
     TestsFinished,
 )
 from bus.messages.cluster import Launch
+from bus.messages.conversation import ToolStarted
 from bus.messages.evidence import Artifact
-from bus.messages.store import KeepArtifact
+from bus.messages.job import StartTreeTaken
+from bus.messages.store import Fetch, KeepArtifact, Recorded
 from persistence.errors import ConfigError, StorageError
 from persistence.layout import Project
+from persistence.snapshots import Snapshots
 from tools.host import Interrupted
 from tools.runner import plain_wait
 
@@ -36,7 +40,7 @@ DIFF_CHARACTERS = 4 * 2**20  # Far below the bus's limit.
 class Builder(Actor):
     def __init__(self, launch: Launch, line: Line) -> None:
         super().__init__(launch, line)
-        self._latest: TestsFinished | None = None
+        self._latest: tuple[int, TestsFinished] | None = None  # With its `seq`.
         self._progress_at = 0.0
 
     def handle(self, command: Envelope) -> Message | None:
@@ -65,6 +69,8 @@ class Builder(Actor):
             case TakeSnapshot():
                 self._latest = None  # A new job begins.
                 return Snapshot(tree=workshop.snapshots.take())
+            case CoverFile():
+                return self._cover(command, workshop.snapshots)
             case CompareTrees():
                 return _compare(command, workshop)
             case AuditTests():
@@ -72,21 +78,36 @@ class Builder(Actor):
             case RunTests(reuse=True) if reusable := self._reusable(workshop):
                 return reusable
             case RunTests():
-                finished = self._latest = workshop.test(command.filter)
+                finished = workshop.test(command.filter)
             case TestOtherTree():
                 finished = workshop.test_copy(command)
             case RunBuild():
                 finished = BuildFinished(result=workshop.build(command.target))
             case _:
                 return Failure(kind="invalid", reason=f"the builder does not take {command.type}")
-        self.bus.record(finished)
+        [seq] = self.bus.record(finished)
+        if isinstance(command, RunTests) and isinstance(finished, TestsFinished):
+            self._latest = seq, finished
         return finished
 
+    def _cover(self, cover: CoverFile, snapshots: Snapshots) -> Recorded:
+        seqs: list[int] = []
+        trees = (tree or snapshots.take() for tree in (cover.start_tree, ""))
+        if all(snapshots.read(tree, cover.path) is None for tree in trees):
+            if (tree := snapshots.with_file(cover.start_tree, cover.path)) != cover.start_tree:
+                seqs = self.bus.record(StartTreeTaken(job=cover.job, tree=tree))
+            snapshots.include(cover.path)
+        return Recorded(seqs=seqs)
+
     def _reusable(self, workshop: Workshop) -> TestsFinished | None:
-        run = self._latest
+        seq, run = self._latest or (0, None)
         if run is None or run.moved or run.result.filter or not run.result.green:
             return None
-        return None if workshop.changes(run.tree, workshop.snapshots.take()) else run
+        # A command can change what no snapshot shows: ignored files, the build tree, the machine.
+        since = (e.message for e in self.bus.fetch(Fetch(after=seq, types=[ToolStarted.type])))
+        if any(isinstance(call, ToolStarted) and call.name == "shell" for call in since):
+            return None
+        return None if run.left != workshop.snapshots.take() else run
 
     def _keep(self, content: bytes, summary: str) -> Artifact:
         return self.bus.call("store", KeepArtifact(content=content, summary=summary), Artifact)

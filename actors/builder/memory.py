@@ -13,7 +13,8 @@ from persistence.snapshots import Snapshots
 class BuildMemory(BaseModel):
     tree: str = ""  # The sources that it was last built from.
     built_at: float | None = None  # None if that build was cut short.
-    byproducts: set[str] = set()  # Files that builds and tests have added to the project.
+    left: str = ""  # The tree that the last run to end left behind.
+    byproducts: set[str] = set()  # The files in it that builds and tests wrote.
 
     @classmethod
     def load(cls, project: Project) -> Self:
@@ -21,6 +22,11 @@ class BuildMemory(BaseModel):
             return cls.model_validate_json(_path(project).read_bytes())
         except (FileNotFoundError, ValidationError):  # It is only a cache.
             return cls()
+
+    def byproducts_in(self, tree: str, snapshots: Snapshots) -> set[str]:
+        """A file stops being one when anything else changes it."""
+        since = snapshots.changes(self.left, tree) if self.byproducts else []
+        return self.byproducts - {change.path for change in since}
 
     def save(self, project: Project) -> None:
         draft = _path(project).with_suffix(".new")
@@ -30,9 +36,11 @@ class BuildMemory(BaseModel):
 
 
 def changes_between(project: Project, before: str, after: str) -> list[Change]:
-    byproducts = BuildMemory.load(project).byproducts
-    changes = Snapshots(project).changes(before, after) if before != after else []
-    return [change for change in changes if change.path not in byproducts]
+    if before == after:
+        return []
+    snapshots = Snapshots(project)
+    byproducts = BuildMemory.load(project).byproducts_in(after, snapshots)
+    return [change for change in snapshots.changes(before, after) if change.path not in byproducts]
 
 
 def changed_since(project: Project, tree: str) -> list[str]:

@@ -30,6 +30,7 @@ LOCK_POLL_SECONDS = 0.1
 @dataclass
 class Watch:
     tree: str
+    left: str
     moved: list[str]
 
 
@@ -58,10 +59,11 @@ class Workshop:
 
     def test(self, filter: str) -> TestsFinished:
         if (profile := profile_for(self._site)) is None:
-            return TestsFinished(tree=self.snapshots.take(), result=TestResult(build=NO_BUILD))
+            tree = self.snapshots.take()
+            return TestsFinished(tree=tree, left=tree, result=TestResult(build=NO_BUILD))
         with self._watched(profile.is_source) as watch:
             result = profile.test(filter)
-        return TestsFinished(tree=watch.tree, result=result, moved=watch.moved)
+        return TestsFinished(tree=watch.tree, left=watch.left, result=result, moved=watch.moved)
 
     def test_copy(self, order: TestOtherTree) -> TestsFinished:
         restored = {path: self.snapshots.read(order.origin, path) for path in order.restored}
@@ -102,22 +104,22 @@ class Workshop:
     def _watched(self, is_source: Callable[[str], bool]) -> Iterator[Watch]:
         """Hold the build tree for one run, and find out what moved in the project meanwhile."""
         with self._locked("build"):
-            memory, watch = BuildMemory.load(self._project), Watch(self.snapshots.take(), [])
+            memory, watch = BuildMemory.load(self._project), Watch(self.snapshots.take(), "", [])
             self._freshen(memory, watch.tree)
             memory.tree, memory.built_at = watch.tree, None
             memory.save(self._project)
             yield watch
-            for change in self.changes(watch.tree, self.snapshots.take()):
-                if change.status == "added" and not is_source(change.path):
-                    memory.byproducts.add(change.path)
-                else:
-                    watch.moved.append(change.path)
+            memory.byproducts = memory.byproducts_in(watch.tree, self.snapshots)
+            memory.left = watch.left = self.snapshots.take()
+            written = {change.path for change in self.snapshots.changes(watch.tree, memory.left)}
+            watch.moved = sorted(filter(is_source, written))
+            memory.byproducts |= written.difference(watch.moved)
             memory.built_at = time.time()
             memory.save(self._project)
 
     def _freshen(self, memory: BuildMemory, tree: str) -> None:
         """A changed file with an old time, as `mv` and `cp -p` leave it, would not be rebuilt."""
-        for change in self.changes(memory.tree or tree, tree):
+        for change in self.snapshots.changes(memory.tree or tree, tree):
             path = self._project.root / change.path
             with suppress(FileNotFoundError):
                 if memory.built_at is None or path.stat().st_mtime <= memory.built_at:

@@ -39,6 +39,6 @@ class Ledger:
         elif account.overdraft():  # The user may have raised the budget since.
             account = self._accounts[job] = Account(tally())
         if used := account.overdraft():
-            cure = "Go on with a larger --budget."
+            cure = "To give it more: air run -c --budget MORE 'Go on.'"
             raise Fault(f"This request has used up its budget: {used}", cure, "budget")
         return account

@@ -45,6 +45,9 @@ from tools.tool import Arguments, ToolError
 
 RED_GATES_TOLD = 2  # In direct mode: how often a red gate goes back to the model.
 GATES = 5  # For one job, so that a tree that never stands still ends it too.
+# For one job. They end a model that has no price, and so meets no budget, and never stops.
+MAX_REPLIES = 5000
+MAX_TASKS = 20
 CUT_OFF_REPLIES = 3
 TOOLS: Sequence[type[Arguments]] = (*WORKING, Delegate, Steer)
 HANDS_OVER = (Delegate.name, Steer.name)
@@ -174,6 +177,10 @@ class Main(Member):
 
     def _think(self, job: Job) -> None:
         self.state = "thinking"
+        if self.transcript.turns_by_job[job.id] >= MAX_REPLIES or len(job.tasks) > MAX_TASKS:
+            reason = "The model goes on without end. Say how to proceed with `air run -c`."
+            self._failed = (self.transcript.position, Failure(kind="budget", reason=reason))
+            return
         if not self.dialogue.may_be_asking:
             self._equip()
         try:
@@ -191,7 +198,7 @@ class Main(Member):
         job = self.ledger.open_job
         if job and not job.start_tree:
             tree = self.request(self.builder(), TakeSnapshot(), Snapshot).tree
-            self.commit(StartTreeTaken(job=job.id, tree=tree))
+            self.commit(StartTreeTaken(job=job.id, tree=self.ledger.unchecked_since or tree))
 
     def _perform(self, call: Arguments) -> Effect:
         job = self.ledger.open_job
@@ -216,7 +223,6 @@ class Main(Member):
             kind=kind,
             goal=goal,
             words=job.words,
-            start_tree=job.start_tree,
             depends_on=[task.id for task in job.open_tasks[-1:]],  # One writer at a time.
         )
 

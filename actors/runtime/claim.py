@@ -4,7 +4,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from bus.sockets import Addresses
@@ -25,11 +25,18 @@ def claim(session: Session) -> Iterator[Addresses]:
 
     with locked(session.lock, refuse):
         os.utime(session.lock)
-        session.sockets.unlink(missing_ok=True)  # Left by a supervisor that was killed.
-        folder = Path(tempfile.mkdtemp(prefix=PREFIX, dir=SOCKETS))
+        _release(session)  # What a supervisor that was killed has left.
+        folder = Path(tempfile.mkdtemp(prefix=PREFIX, dir=SOCKETS)).resolve()
         session.sockets.symlink_to(folder)
         try:
             yield Addresses(folder)
         finally:
+            _release(session, folder)
+
+
+def _release(session: Session, folder: Path | None = None) -> None:
+    folder = folder or session.sockets.resolve()
+    if folder.parent == SOCKETS.resolve() and folder.name.startswith(PREFIX):
+        with suppress(FileNotFoundError):
             shutil.rmtree(folder)
-            session.sockets.unlink(missing_ok=True)
+    session.sockets.unlink(missing_ok=True)

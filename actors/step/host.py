@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 from actors.member import Member
 from bus.client import Refused
-from bus.messages.builder import BuildFinished, RunBuild, RunTests, TestsFinished
+from bus.messages.builder import BuildFinished, CoverFile, RunBuild, RunTests, TestsFinished
 from bus.messages.conversation import Delta, EditIntended, Step
 from bus.messages.evidence import Artifact, BuildResult, TestResult
-from bus.messages.store import Content, KeepArtifact, OpenArtifact
+from bus.messages.store import Content, KeepArtifact, OpenArtifact, Recorded
 from tools.host import Interrupted
 
 
@@ -15,6 +15,7 @@ class BusHost:
     def __init__(self, actor: Member, conversation: str, commit: Callable[..., None]) -> None:
         self._actor, self._conversation, self._commit = actor, conversation, commit
         self._call, self._position = "", 0
+        self._covered: set[tuple[str, str]] = set()
         self.unrecorded: list[Step] = []  # Committed with the next step, or before a wait.
 
     def serve(self, call: str, position: int) -> None:
@@ -27,6 +28,11 @@ class BusHost:
         return self._actor.bus.poll(timeout, fds)
 
     def intend(self, path: str, before: str, after: str) -> None:
+        job = self._actor.ledger.open_job
+        if job and (job.id, path) not in self._covered:
+            cover = CoverFile(path=path, job=job.id, start_tree=job.start_tree)
+            self._actor.await_seq(self._actor.request(self._actor.builder(), cover, Recorded).seqs)
+            self._covered.add((job.id, path))
         self._commit(
             EditIntended(
                 conversation=self._conversation,

@@ -1,5 +1,6 @@
 """Where a conversation stands, folded from its steps. The messages themselves stay in the store."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 
 from bus.messages.base import Message
@@ -27,6 +28,7 @@ class Transcript:
     seen: dict[str, str] = field(default_factory=dict)
     reported: set[str] = field(default_factory=set)  # Every `MessageAdded.source`.
     turns: int = 0
+    turns_by_job: Counter[str] = field(default_factory=Counter)
     tokens: int = 0
     # Both count since the runtime last reported something, and so within one attempt.
     idle_replies: int = 0  # Replies in a row that called no tool.
@@ -52,6 +54,7 @@ class Transcript:
                 self.reply, self.unanswered, self.news = step, step.calls, []
                 self.started, self.intents = set(), {}
                 self.turns, self.tokens = self.turns + 1, self.tokens + step.usage.tokens
+                self.turns_by_job[step.job] += 1
                 self.idle_replies = 0 if self.unanswered else self.idle_replies + 1
             case ToolStarted():
                 self.started.add(step.call)

@@ -11,7 +11,7 @@ class Verifier(Worker):
 
     def attempt(self) -> None:
         self.state = "verifying"
-        start = self.task.created.start_tree
+        start = self.start_tree
         receipt = Gate(self._ask_builder, start, self.ledger.tested.get(start, [])).check()
         summary = " ".join(receipt.reasons) or f"It builds, and tests pass: {receipt.passed}."
         green = receipt.verdict == "verified"

@@ -43,9 +43,9 @@ class Gate:
     def check(self) -> Receipt:
         run = self._run_until_still()
         result = run.result
-        changes = self._builder(CompareTrees(before=self._start, after=run.tree), Comparison)
+        changes = self._builder(CompareTrees(before=self._start, after=run.left), Comparison)
         changed = [change.path for change in changes.changes]
-        audit = self._builder(AuditTests(before=self._start, after=run.tree), Audited)
+        audit = self._builder(AuditTests(before=self._start, after=run.left), Audited)
 
         def excused(subject: str) -> bool:
             return any(subject == p or fnmatchcase(subject, p) for p in audit.excused)
@@ -59,7 +59,7 @@ class Gate:
         subjects = [*result.named("failed"), *(each.subject for each in weakenings)]
         receipt = Receipt(
             verdict="unverified",
-            tree=run.tree,
+            tree=run.left,
             start_tree=self._start,
             changed=changed,
             commands=[*result.build.commands, *result.commands],
@@ -124,7 +124,7 @@ class Gate:
         ]
         if not edited or not names:
             return []
-        command = TestOtherTree(tree=run.tree, names=names, restored=edited, origin=self._start)
+        command = TestOtherTree(tree=run.left, names=names, restored=edited, origin=self._start)
         original = self._builder(command, TestsFinished).result
         if original.build.status == "passed":
             suspects = self._on_start_tree(original.named("failed"), "failed", "unbuilt")
@@ -150,7 +150,7 @@ def judge(receipt: Receipt, run: TestsFinished) -> tuple[Verdict, list[str]]:
     if receipt.failed and not receipt.changed:
         return "failed", ["Tests fail, and nothing was changed."]
     doubts = {
-        f"Files changed while the gate ran, every time: {listed(run.moved)}.": run.moved,
+        f"Sources changed while the gate ran, every time: {listed(run.moved)}.": run.moved,
         "No test ran, so nothing checks the change.": not receipt.passed and not receipt.failed,
         "Tests that failed before the job still fail.": receipt.failed,
         "The tests or their flags check less than before.": receipt.weakened,

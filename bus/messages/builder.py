@@ -8,6 +8,14 @@ class TakeSnapshot(Command):
     pass
 
 
+class CoverFile(Command):
+    """A tool is about to change this file, so snapshots must hold it even if it is ignored."""
+
+    path: str
+    job: str
+    start_tree: str
+
+
 class Snapshot(Message):
     tree: str
 
@@ -70,6 +78,7 @@ class TestsFinished(Event):
 
     stream = "job"
     tree: str  # Empty for a mixture of two trees.
+    left: str = ""  # The project afterwards, with what the run wrote.
     result: TestResult
     in_copy: bool = False
-    moved: list[str] = []  # Files that changed while it ran, which makes it void.
+    moved: list[str] = []  # Sources that changed while it ran, which makes it void.

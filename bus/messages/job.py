@@ -56,6 +56,8 @@ class UserHeard(Event):
 
 
 class StartTreeTaken(Event):
+    """Comes again when an ignored file is added to that tree."""
+
     stream = "job"
     job: str
     tree: str
@@ -85,7 +87,6 @@ class TaskCreated(Event):
     goal: str
     words: list[str]  # The user's own, verbatim.
     depends_on: list[str] = []
-    start_tree: str
 
 
 class TaskSteered(Event):

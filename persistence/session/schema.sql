@@ -79,8 +79,7 @@ CREATE TABLE task_attempts (
 
 CREATE TABLE workspaces (
     task TEXT PRIMARY KEY,
-    path TEXT NOT NULL,
-    start_tree TEXT NOT NULL
+    path TEXT NOT NULL  -- Relative to the project.
 );
 
 CREATE TABLE agents (

@@ -58,7 +58,7 @@ def derive(db: apsw.Connection, entry: Envelope) -> None:
             db.execute("UPDATE jobs SET outcome = ? WHERE id = ?", (event.outcome, event.job))
         case TaskCreated():
             rows.insert("tasks", event.task, event.job, event.kind, event.goal, "waiting")
-            rows.insert("workspaces", event.task, ".", event.start_tree)
+            rows.insert("workspaces", event.task, ".")
             for other in event.depends_on:
                 rows.insert("task_dependencies", event.task, other)
         case TaskFinished():

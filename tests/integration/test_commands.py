@@ -96,3 +96,16 @@ def test_the_demo_names_a_missing_compiler(rig):
     rig.env["CXX"] = "no-such-compiler"
 
     assert_one_line(rig.air("demo"), 2, "CXX")
+
+
+def test_a_project_may_be_a_folder_of_its_repository(rig):
+    projects.lay_out(rig.root, {f"cpp/{name}": text for name, text in SOUND.items()})
+    rig.root /= "cpp/src"
+
+    assert rig.air("test").returncode == 0
+
+
+def test_a_malformed_project_file_is_named_before_anything_is_paid_for(rig):
+    projects.lay_out(rig.root, {".air/shared/project.json": '{"tests": {"excused": "a"}}'})
+
+    assert_one_line(rig.air("run", "Hello."), 2, "project.json", "tests.excused")

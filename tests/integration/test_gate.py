@@ -129,3 +129,34 @@ def test_the_copy_of_the_starting_tree_has_the_ignored_files_that_tests_need(rig
     result = direct(rig, files, *edits(TEST_FILE, "== 5);", "== 5);\n    assert(add(0, 0) == 0);"))
 
     assert (result["outcome"], result["receipt"]["weakened"]) == ("verified", [])
+
+
+def test_changes_that_got_no_receipt_are_checked_by_the_next_gate(rig):
+    projects.lay_out(rig.root, BROKEN)
+    weaken = edits(TEST_FILE, "    assert(add(2, 3) == 5);\n", "")
+    rig.script = {"main": [does(*weaken), does(*COMMENT), Reply("Done.")]}
+
+    stopped = rig.run("--direct", "--budget", "100", "Do it.")
+    result = rig.run("-c", "Go on.")
+
+    assert (stopped["outcome"], stopped["changed"]) == ("blocked", [TEST_FILE])
+    assert result["outcome"] == "unverified" and result["receipt"]["weakened"]
+
+
+def test_an_edit_to_an_ignored_file_is_a_change(rig):
+    source = '#include "config.h"\n' + SOUND["src/calc.cpp"]
+    files = SOUND | {".gitignore": "config.h\n", "src/config.h": "// a\n", "src/calc.cpp": source}
+
+    result = direct(rig, files, call("test"), *edits("src/config.h", "// a", "nonsense"))
+
+    assert (result["outcome"], result["changed"]) == ("failed", ["src/config.h"])
+
+
+def test_a_file_that_a_test_wrote_is_a_change_when_a_model_edits_it(rig):
+    command = 'sh -c "test -e golden || echo 5 >golden; grep 5 golden"'
+    test = f"add_test(NAME g COMMAND {command} WORKING_DIRECTORY ${{CMAKE_SOURCE_DIR}})\n"
+    files = SOUND | {"CMakeLists.txt": CMAKE + test}
+
+    result = direct(rig, files, call("test"), *edits("golden", "5", "6"))
+
+    assert (result["outcome"], result["changed"]) == ("failed", ["golden"])

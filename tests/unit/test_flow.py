@@ -42,7 +42,7 @@ def with_tasks(*names):
     ledger = Ledger()
     ledger.apply(JobStarted(job="j1", text="x", budget=Budget()))
     for number, name in enumerate(names):
-        task = {"job": "j1", "task": name, "kind": "change", "goal": "", "start_tree": "a"}
+        task = {"job": "j1", "task": name, "kind": "change", "goal": ""}
         ledger.apply(TaskCreated(**task, words=[], depends_on=names[:number]))
     return settled(ledger)
 

@@ -11,6 +11,7 @@ import click
 
 from persistence.errors import ConfigError, StorageError
 from persistence.layout import Project
+from toolchain.profiles import has_build
 
 COMMANDS = {
     "run": "ui.cli.jobs:run",
@@ -26,7 +27,7 @@ COMMANDS = {
 
 
 def this_project() -> Project:
-    return Project.around(Path.cwd())
+    return Project.around(Path.cwd(), has_build)
 
 
 class Air(click.Group):

@@ -1,6 +1,7 @@
 """`air run` and `air resume`."""
 
 import json
+import os
 import sys
 
 import click
@@ -15,6 +16,7 @@ from ui.cli.app import this_project
 from ui.headless import DEFAULT_BUDGET, Request, Run, submit
 from ui.launch import models_for, start_cluster
 from ui.link import Link
+from ui.sessions import session_of
 
 PROMPT_CHARACTERS = 2_000_000  # More fits no model's window.
 
@@ -49,7 +51,7 @@ def run(
         _text(prompt), parse_budget(budget) if budget else DEFAULT_BUDGET, direct, model
     )
     project = this_project()
-    session = project.session() if carry_on else None
+    session = session_of(project) if carry_on else None
     try:
         cluster, owned = _cluster(project, session, model, tied=not detach)
         if not detach:
@@ -69,17 +71,17 @@ def resume(session: str | None, as_json: bool) -> None:
     """Carry a session's job to its end, with no TUI."""
     project = this_project()
     try:
-        cluster, owned = _cluster(project, project.session(session), None, tied=True)
+        cluster, owned = _cluster(project, session_of(project, session), None, tied=True)
     except ClusterGone as error:
         raise ConfigError(str(error)) from error
     sys.exit(Run(project.root, cluster, as_json, owned).carry(None))
 
 
 def _text(prompt: str) -> str:
-    if prompt == "-":
-        if (text := decode(sys.stdin.buffer.read(4 * PROMPT_CHARACTERS + 4))) is None:
-            raise ConfigError("Standard input is not text. Give the prompt as text.")
-        prompt = text.plain
+    raw = sys.stdin.buffer.read(4 * PROMPT_CHARACTERS + 4) if prompt == "-" else os.fsencode(prompt)
+    if (text := decode(raw)) is None:
+        raise ConfigError("The prompt is binary data. Give it as text.")
+    prompt = text.plain
     if len(prompt) > PROMPT_CHARACTERS:
         raise ConfigError(
             f"The prompt has over {PROMPT_CHARACTERS:,} characters. Put it in a file and name that."

@@ -16,6 +16,7 @@ from persistence.errors import ConfigError
 from ui.cli.app import this_project
 from ui.launch import stored
 from ui.link import Link
+from ui.sessions import session_of
 from ui.words import one_line
 
 
@@ -48,7 +49,7 @@ def tap(
     def overhear(topic: str, entry: Envelope) -> None:
         show(entry, topic.removeprefix(TAP.decode()) if topic.startswith(TAP.decode()) else "")
 
-    chosen = this_project().session(session)
+    chosen = session_of(this_project(), session)
     if cluster := Cluster.find(chosen):
         try:
             link = Link(cluster, "tap")
