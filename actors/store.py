@@ -40,7 +40,7 @@ class Store(Actor):
         self._artifacts = Artifacts(self._session.artifacts)
         self._incarnations: dict[str, int] = {}
         self._unpublished: list[tuple[str, Envelope]] = []
-        self._publish_at = 0.0
+        self._publish_at, self._effect_follows = 0.0, False
         super().__init__(launch, line)
         self.bus.timers.append(self._publish_due)
 
@@ -92,10 +92,8 @@ class Store(Actor):
             entries = self._journal.append(command, events)
         except Conflict as conflict:
             return Failure(kind="conflict", reason=str(conflict))
-        in_job_stream = any(event.stream == "job" for event in events)
-        if in_job_stream or isinstance(events[-1], ToolStarted | EditIntended):
-            self._journal.sync()  # An effect follows, which a power cut would not take back.
-        if in_job_stream:
+        self._effect_follows = isinstance(events[-1], ToolStarted | EditIntended)
+        if any(event.stream == "job" for event in events):
             self._publish_at = 0.0
         elif not self._unpublished:
             self._publish_at = time.monotonic() + PUBLISH_DELAY_SECONDS
@@ -105,10 +103,13 @@ class Store(Actor):
     def _publish_due(self) -> float:
         if not self._unpublished:
             return 60.0
-        if (left := self._publish_at - time.monotonic()) > 0:
+        left = self._publish_at - time.monotonic()
+        if left <= 0 or self._effect_follows:  # The answer has gone, so nobody waits for the disk.
+            self._effect_follows = False
+            with self._busy, storage_errors(self._session.database):
+                self._journal.sync()
+        if left > 0:
             return left
-        with self._busy, storage_errors(self._session.database):
-            self._journal.sync()
         for topic, entry in self._unpublished:
             self.bus.broadcast(topic, entry)
         self._unpublished.clear()
