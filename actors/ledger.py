@@ -1,20 +1,24 @@
 """The state of a session's jobs, folded from the journal's job stream."""
 
+from collections import deque
 from dataclasses import dataclass, field
 from typing import TypeVar
 
 from bus.messages.base import Message
-from bus.messages.builder import TestsFinished
+from bus.messages.builder import CommandFinished, TestsFinished
 from bus.messages.cluster import AgentExited
 from bus.messages.evidence import Receipt
 from bus.messages.job import (
     AttemptFinished,
     AttemptStarted,
     ExecutorResult,
+    JobAttended,
     JobFinished,
     JobInterrupted,
     JobStarted,
     ModeChanged,
+    QuestionAnswered,
+    QuestionAsked,
     Result,
     StartTreeTaken,
     TaskCreated,
@@ -24,6 +28,8 @@ from bus.messages.job import (
     UserSpoke,
     VerifierResult,
 )
+
+COMMANDS_KEPT = 10  # The user's own, of which Main is told with their next message.
 
 Kind = TypeVar("Kind", bound=Result)
 
@@ -77,12 +83,20 @@ class Job:
     words: list[str] = field(default_factory=list)  # All that the user has said in it.
     start_tree: str = ""  # Empty until something may write.
     tasks: list[Task] = field(default_factory=list)
+    attended: bool = False
+    questions: dict[str, QuestionAsked] = field(default_factory=dict)
+    answers: dict[str, QuestionAnswered] = field(default_factory=dict)
     interrupted: bool = False
     finished: JobFinished | None = None
 
     @property
     def id(self) -> str:
         return self.started.job
+
+    @property
+    def open_questions(self) -> list[QuestionAsked]:
+        asked = () if self.interrupted else self.questions.values()
+        return [question for question in asked if question.question not in self.answers]
 
     @property
     def open_tasks(self) -> list[Task]:
@@ -100,12 +114,17 @@ class Ledger:
     jobs: dict[str, Job] = field(default_factory=dict)
     tasks: dict[str, Task] = field(default_factory=dict)
     attempts: dict[str, Attempt] = field(default_factory=dict)
+    commands: deque[CommandFinished] = field(default_factory=lambda: deque(maxlen=COMMANDS_KEPT))
     tested: dict[str, list[TestsFinished]] = field(default_factory=dict)  # By tree, in this job.
 
     @property
     def open_job(self) -> Job | None:
         latest = next(reversed(self.jobs.values()), None)
         return latest if latest and latest.finished is None else None
+
+    @property
+    def first_tree(self) -> str:
+        return next((job.start_tree for job in self.jobs.values() if job.start_tree), "")
 
     @property
     def unchecked_since(self) -> str:
@@ -123,11 +142,19 @@ class Ledger:
             case UserHeard():
                 self.jobs[event.job].words.append(self.unheard.pop(event.id).text)
             case JobStarted():
-                self.jobs[event.job] = Job(event)
+                self.jobs[event.job] = Job(event, attended=event.terms.attended)
                 self.tested.clear()  # The machine may have changed since, though no file has.
             case StartTreeTaken():
                 self.jobs[event.job].start_tree = event.tree
-            case JobInterrupted():
+            case JobAttended() if event.job in self.jobs:
+                self.jobs[event.job].attended = True
+            case QuestionAsked():
+                self.jobs[event.job].questions[event.question] = event
+            case QuestionAnswered() if job := self.open_job:
+                job.answers.setdefault(event.question, event)
+            case CommandFinished():
+                self.commands.append(event)
+            case JobInterrupted() if event.job in self.jobs:
                 self.jobs[event.job].interrupted = True
             case JobFinished():
                 self.jobs[event.job].finished = event

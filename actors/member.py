@@ -9,6 +9,7 @@ from bus.follower import Follower
 from bus.line import Line
 from bus.messages.base import Cancel, Command, Done, Envelope, Event, Message
 from bus.messages.cluster import AgentExited, AgentStarted, Launch, StartActor
+from bus.messages.job import QuestionAnswered, QuestionAsked
 from tools.host import Interrupted
 
 Answer = TypeVar("Answer", bound=Message)
@@ -56,6 +57,20 @@ class Member(Actor):
             if refused.failure.kind == "interrupted":
                 raise Interrupted from refused
             raise
+
+    def consult(self, question: QuestionAsked) -> QuestionAnswered:
+        """Wait for a person's answer; with nobody there, it is no. A restart asks nothing twice."""
+        job, id = self.ledger.jobs[question.job], question.question
+        if id not in job.questions:
+            refusal = QuestionAnswered(question=id, choice="no", by_person=False)
+            self.commit(question, *([] if job.attended else [refusal]))
+        state, self.state = self.state, "confirming"
+        while id not in job.answers:
+            if self.interrupted:
+                raise Interrupted
+            self.bus.poll()
+        self.state = state
+        return job.answers[id]
 
     def builder(self) -> str:
         """The builder's name, once it is sure to be there."""

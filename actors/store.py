@@ -16,6 +16,7 @@ from bus.messages.store import (
     Fetch,
     KeepArtifact,
     OpenArtifact,
+    Recap,
     Record,
     Recorded,
     SaveDraft,
@@ -67,6 +68,8 @@ class Store(Actor):
                 return self._record(command, message)
             case Fetch():
                 return self._journal.page(message)
+            case Recap():
+                return self._journal.recap(message)
             case Tally():
                 return self._journal.spent(message.job)
             case SaveDraft():

@@ -10,6 +10,7 @@ from actors.ledger import Task
 from actors.member import Member
 from actors.step.dialogue import Dialogue, Effect
 from bus.client import Refused
+from bus.messages.base import Command
 from bus.messages.builder import CompareTrees, Comparison
 from bus.messages.job import Aborted, AttemptFinished, Result
 from tools.host import Interrupted
@@ -132,7 +133,9 @@ class ModelWorker(Worker):
         return Effect("Recorded.", [self.ending(self.result(finish))])
 
     def diff_so_far(self, dialogue: Dialogue) -> str:
-        compare = CompareTrees(before=self.start_tree, with_diff=True)
+        return self.diff(CompareTrees(before=self.start_tree, with_diff=True), dialogue)
+
+    def diff(self, compare: Command, dialogue: Dialogue) -> str:
         diff = self.request(self.builder(), compare, Comparison).diff
         if len(diff) > DIFF_CHARACTERS:
             whole = dialogue.workspace.host.keep(diff.encode(), "the job's diff")

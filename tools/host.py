@@ -19,17 +19,21 @@ class Wait(Protocol):
         """
 
 
-class Host(Protocol):
-    def wait(self, fds: Sequence[int], timeout: float | None) -> list[int]:
-        """See `Wait`."""
-
-    def intend(self, path: str, before: str, after: str) -> None:
-        """Record durably that a file is about to go from one hash to another."""
+class Display(Protocol):
+    """Where a command's output goes."""
 
     def show(self, text: str) -> None:
         """Pass a running command's output to whoever watches. It may be lost."""
 
     def keep(self, content: bytes, summary: str) -> Artifact: ...
+
+
+class Host(Display, Protocol):
+    def wait(self, fds: Sequence[int], timeout: float | None) -> list[int]:
+        """See `Wait`."""
+
+    def intend(self, path: str, before: str, after: str) -> None:
+        """Record durably that a file is about to go from one hash to another."""
 
     def artifact(self, prefix: str) -> bytes | None:
         """The artifact whose hash starts so, if there is one."""

@@ -4,6 +4,7 @@ import codecs
 import re
 import signal
 import time
+from pathlib import Path
 
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
@@ -11,9 +12,9 @@ from pydantic.json_schema import SkipJsonSchema
 from bus.messages.conversation import ToolOutput
 from bus.messages.evidence import Artifact
 from toolchain.capture import Capture
-from toolchain.profile import Exit
+from toolchain.profile import Exit, Runner
 from tools import files
-from tools.host import Host
+from tools.host import Display
 from tools.runner import QUIET_SECONDS
 from tools.tool import Tool, Workspace
 
@@ -49,58 +50,67 @@ class Shell(Tool):
 
     @files.faults_explained()
     def run(self, workspace: Workspace) -> ToolOutput:
-        output = _Output(workspace.host)
-        result = workspace.runner.run(
-            ["bash", "-c", self.command],
-            cwd=workspace.root,
-            output=output.write,
-            env=UNATTENDED,
-            timeout=self.timeout,
-        )
-        text = _clean(output.capture.content().decode(errors="replace")).rstrip()
-        text, artifact = self._shortened(text.encode(), workspace.host)
-        return ToolOutput(
-            text="\n".join(filter(None, [text, *self._notes(result)])) or "(no output)",
-            is_error=result.timed_out or result.code != 0,
-            exit_code=result.code,
-            artifact=artifact,
-        )
+        root, runner = workspace.root, workspace.runner
+        return run_command(self.command, self.timeout, root, runner, workspace.host)
 
-    def _shortened(self, whole: bytes, host: Host) -> tuple[str, Artifact | None]:
-        if len(whole) <= SHOWN_BYTES:
-            return whole.decode(), None
-        log = Capture()  # Marking undecodable bytes may have made it longer.
-        log.write(whole)
-        artifact = host.keep(log.content(), f"Output of {self.command[:100]}")
-        head, tail = whole[: SHOWN_BYTES // 2], whole[-SHOWN_BYTES // 2 :]
-        # End on whole lines, unless a long line would take most of the share with it.
-        if (cut := head.rfind(b"\n")) > len(head) // 2:
-            head = head[:cut]
-        if 0 <= (cut := tail.find(b"\n")) < len(tail) // 2:
-            tail = tail[cut + 1 :]
-        line = whole.count(b"\n", 0, len(head) + 1) + 1
-        gap = f"\n[cut from line {line}; read or grep {artifact.address} for the rest]\n"
-        return head.decode(errors="ignore") + gap + tail.decode(errors="ignore"), artifact
 
-    def _notes(self, result: Exit) -> list[str]:
-        notes = []
-        if result.timed_out:
-            notes.append(f"[timed out and ended after {self.timeout:g} s]")
-        elif result.code < 0:
-            notes.append(f"[killed by signal {-result.code}: {signal.strsignal(-result.code)}]")
-        elif result.code:
-            notes.append(f"[exit code {result.code}]")
-        if result.left_running:
-            notes.append("[background processes were ended]")
-        return notes
+def run_command(
+    command: str, timeout: float, root: Path, runner: Runner, display: Display
+) -> ToolOutput:
+    output = _Output(display)
+    result = runner.run(
+        ["bash", "-c", command],
+        cwd=root,
+        output=output.write,
+        env=UNATTENDED,
+        timeout=timeout,
+    )
+    text = _clean(output.capture.content().decode(errors="replace")).rstrip()
+    text, artifact = _shortened(text.encode(), command, display)
+    return ToolOutput(
+        text="\n".join(filter(None, [text, *_notes(result, timeout)])) or "(no output)",
+        is_error=result.timed_out or result.code != 0,
+        exit_code=result.code,
+        artifact=artifact,
+    )
+
+
+def _shortened(whole: bytes, command: str, display: Display) -> tuple[str, Artifact | None]:
+    if len(whole) <= SHOWN_BYTES:
+        return whole.decode(), None
+    log = Capture()  # Marking undecodable bytes may have made it longer.
+    log.write(whole)
+    artifact = display.keep(log.content(), f"Output of {command[:100]}")
+    head, tail = whole[: SHOWN_BYTES // 2], whole[-SHOWN_BYTES // 2 :]
+    # End on whole lines, unless a long line would take most of the share with it.
+    if (cut := head.rfind(b"\n")) > len(head) // 2:
+        head = head[:cut]
+    if 0 <= (cut := tail.find(b"\n")) < len(tail) // 2:
+        tail = tail[cut + 1 :]
+    line = whole.count(b"\n", 0, len(head) + 1) + 1
+    gap = f"\n[cut from line {line}; read or grep {artifact.address} for the rest]\n"
+    return head.decode(errors="ignore") + gap + tail.decode(errors="ignore"), artifact
+
+
+def _notes(result: Exit, timeout: float) -> list[str]:
+    notes = []
+    if result.timed_out:
+        notes.append(f"[timed out and ended after {timeout:g} s]")
+    elif result.code < 0:
+        notes.append(f"[killed by signal {-result.code}: {signal.strsignal(-result.code)}]")
+    elif result.code:
+        notes.append(f"[exit code {result.code}]")
+    if result.left_running:
+        notes.append("[background processes were ended]")
+    return notes
 
 
 class _Output:
     """Captures a command's output, and shows its newest part a few times a second."""
 
-    def __init__(self, host: Host) -> None:
+    def __init__(self, display: Display) -> None:
         self.capture = Capture()
-        self._host = host
+        self._display = display
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._pending = b""
         self._due = time.monotonic() + QUIET_SECONDS
@@ -109,7 +119,7 @@ class _Output:
         self.capture.write(data)
         self._pending = (self._pending + data[-LIVE_BYTES:])[-LIVE_BYTES:]
         if self._pending and time.monotonic() >= self._due:
-            self._host.show(_clean(self._decoder.decode(self._pending)))
+            self._display.show(_clean(self._decoder.decode(self._pending)))
             self._pending, self._due = b"", time.monotonic() + QUIET_SECONDS
 
 

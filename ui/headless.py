@@ -1,13 +1,13 @@
 """Follows one job to its end with no TUI."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from actors.runtime.cluster import Cluster, ClusterGone
 from bus.messages.base import Done, Envelope
-from bus.messages.conversation import Budget, ChooseModel
-from bus.messages.job import JobFinished, Outcome, SetMode, Submit, UserHeard
+from bus.messages.conversation import ChooseModel
+from bus.messages.job import JobFinished, Outcome, SetMode, Submit, Terms, UserHeard
 from bus.messages.store import Recorded
 from persistence.errors import ConfigError
 from persistence.layout import Project
@@ -15,7 +15,6 @@ from ui.link import Link
 from ui.printer import JsonPrinter, LinePrinter
 from ui.projection import Projection
 
-DEFAULT_BUDGET = Budget(dollars=20)
 EXIT_CODES: dict[Outcome, int] = {
     "answered": 0,
     "verified": 0,
@@ -29,7 +28,7 @@ EXIT_CODES: dict[Outcome, int] = {
 @dataclass(frozen=True)
 class Request:
     text: str
-    budget: Budget = DEFAULT_BUDGET
+    terms: Terms = field(default_factory=Terms)
     direct: bool | None = None  # None leaves the session's mode as it is.
     model: str | None = None
 
@@ -41,7 +40,7 @@ def submit(link: Link, request: Request) -> str:
     if request.direct is not None:
         link.bus.call("main", SetMode(direct=request.direct), Recorded)
     id = f"{link.bus.name}-prompt"
-    link.bus.call("main", Submit(text=request.text, budget=request.budget), Recorded, id)
+    link.bus.call("main", Submit(text=request.text, terms=request.terms), Recorded, id)
     return id
 
 
@@ -71,6 +70,7 @@ class Run:
 
     def _follow(self, request: Request | None) -> JobFinished:
         link, ledger = Link(self._cluster, "ui"), self._view.ledger
+        self._cluster.attend()
         history, head = link.history()
         for entry in history:
             self._view.apply(entry)
@@ -111,5 +111,5 @@ class Run:
             problem=problem,
             changed=changed,
             receipt=None,
-            usage=self._view.job_usage,
+            usage=self._view.status.job_usage,
         )

@@ -11,13 +11,12 @@ from bus.messages.job import JobFinished, Result
 class Item:
     conversation: str = "main"
     role: str = "main"
+    seq: int = 0  # Of the event that began it; 0 if that is not in the journal.
 
 
 @dataclass(eq=False, kw_only=True)
 class UserWords(Item):
     text: str
-    waiting: bool = True  # Main has not heard it yet.
-    queued: bool = False
 
 
 @dataclass(eq=False, kw_only=True)
@@ -64,3 +63,11 @@ class Verdict(Item):
 class Ending(Item):
     finished: JobFinished
     seconds: float
+
+
+@dataclass(eq=False, kw_only=True)
+class Listing(Item):
+    """A command's answer, which only this front end shows."""
+
+    title: str
+    rows: list[tuple[str, ...]]

@@ -13,8 +13,9 @@ from bus.messages.base import Envelope, tagged
 from bus.messages.builder import BuildProgress
 from bus.messages.conversation import ToolOutput, Usage
 from bus.messages.job import JobFinished, VerifierResult
+from ui.inert import inert, one_line
 from ui.items import Call, Handover, Item, Note, Speech, Verdict
-from ui.words import duration, inert, one_line, spending
+from ui.words import duration, spending
 
 COLOURS = {"verified": "green", "answered": "green", "failed": "red"}  # The rest are yellow.
 DIFF_COLOURS = {"+": "green", "-": "red"}
@@ -83,7 +84,7 @@ class LinePrinter:
             click.secho(footer, dim=True, err=True)
 
     def note(self, text: str) -> None:
-        self._emit(_lines(Note(text=text)))
+        self._emit(_lines(Note(text=text, level="warning")))
 
     def _release(self) -> None:
         held, self._held = self._held, None
@@ -142,7 +143,7 @@ def _lines(item: Item) -> list[str]:
             return [f"  {receipt.verdict}: {inert(result.summary)}"]
         case Verdict() if item.result.role != "runtime":
             return [f"  {item.result.status}: {one_line(item.result.summary, 400)}"]
-        case Note():
+        case Note(level="warning"):
             return [click.style(f"  {inert(item.text)}", fg="yellow")]
     return []
 

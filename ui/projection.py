@@ -1,84 +1,98 @@
 """The one view model: events in, transcript items and status out."""
 
-from actors.ledger import Ledger
+from actors.ledger import Job, Ledger
 from bus.messages.base import Envelope, Message
-from bus.messages.builder import BuildProgress, TestsFinished
+from bus.messages.builder import BuildFinished, CommandFinished, CommandStarted, TestsFinished
 from bus.messages.cluster import AgentExited
 from bus.messages.conversation import (
     Delta,
     EpochOpened,
     MessageAdded,
+    ModelChosen,
     ModelReplied,
     ModelRetried,
     Notice,
     Step,
     ToolFinished,
+    ToolOutput,
     ToolStarted,
-    Usage,
 )
 from bus.messages.job import (
     AttemptFinished,
     AttemptStarted,
     JobFinished,
-    JobStarted,
+    ModeChanged,
+    QuestionAnswered,
     UserHeard,
-    UserSpoke,
 )
+from toolchain.report import render_build, render_tests
+from ui.inert import one_line
 from ui.items import Briefing, Call, Ending, Handover, Item, Note, Speech, UserWords, Verdict
+from ui.status import Status
 
 LIVE_CHARACTERS = 2000
+DIRECT_MODE = "Direct mode: Main edits and runs things itself."
+TEAM_MODE = "Team mode: Main hands changes to an executor and a reviewer."
 
 
 class Projection:
     def __init__(self) -> None:
         self.ledger = Ledger()
-        self.job_usage: dict[str, Usage] = {}  # By role, of the latest job.
-        self.job_started = 0.0
-        self.progress: BuildProgress | None = None
+        self.status = Status()
         self._roles = {"main": "main"}  # By conversation.
-        self._waiting: dict[str, UserWords] = {}
         # By conversation: what is in progress there, and the position of its next message.
         self._speech: dict[str, Speech] = {}
-        self._calls: dict[str, Call] = {}
+        self.calls: dict[str, Call] = {}
         self._positions: dict[str, int] = {}
 
     def apply(self, entry: Envelope) -> list[Item]:
         """Return the items that are new or have changed."""
         event = entry.message
         self.ledger.apply(event)
+        self.status.apply(entry)
         if isinstance(event, Delta):
             return self._stream(event)
-        if isinstance(event, Step):
-            return self._step(event)
-        return self._job(event, entry.time)
+        items = self._step(event) if isinstance(event, Step) else self._job(event, entry.time)
+        for item in items:
+            item.seq = item.seq or entry.seq
+        return items
 
     def _job(self, event: Message, time: float) -> list[Item]:
         match event:
-            case UserSpoke():
-                self._waiting[event.id] = UserWords(text=event.text, queued=event.queued)
-                return [self._waiting[event.id]]
             case UserHeard():
-                words = self._waiting.pop(event.id)
-                words.waiting = False
-                return [words]
-            case JobStarted():
-                self.job_usage, self.job_started = {}, time
+                return [UserWords(text=self.ledger.jobs[event.job].words[-1])]
             case AttemptStarted():
                 self._roles[event.conversation] = event.role
                 return [Handover(conversation=event.conversation, role=event.role, task=event.task)]
             case AttemptFinished():
-                self.progress = None
                 started = self.ledger.attempts[event.attempt].started
                 whose = started.conversation
                 verdict = Verdict(conversation=whose, role=started.role, result=event.result)
                 return [*self._end_speech(whose), verdict]
             case JobFinished():
-                ending = Ending(finished=event, seconds=time - self.job_started)
+                ending = Ending(finished=event, seconds=time - self.status.job_started)
                 return [*self._end_speech("main"), ending]
-            case BuildProgress():
-                self.progress = event
-            case TestsFinished():
-                self.progress = None
+            case QuestionAnswered() if job := self.ledger.open_job:
+                return _answer_note(job, event)
+            case BuildFinished(by_user=True, result=build):
+                output = ToolOutput(text=render_build(build), is_error=build.status != "passed")
+                return [Call(role="user", name="build", output=output)]
+            case TestsFinished(by_user=True, result=tests):
+                output = ToolOutput(text=render_tests(tests), is_error=not tests.green)
+                return [Call(role="user", name="test", subject=tests.filter, output=output)]
+            case CommandStarted():
+                self.calls[event.id] = Call(role="user", name="shell", subject=event.command)
+                return [self.calls[event.id]]
+            case CommandFinished():
+                call = self.calls.pop(
+                    event.id, Call(role="user", name="shell", subject=event.command)
+                )
+                call.output, call.live = event.output, ""
+                return [call]
+            case ModeChanged():
+                return [Note(text=DIRECT_MODE if event.direct else TEAM_MODE)]
+            case ModelChosen():
+                return [Note(text=f"The model is {event.model}.")]
             case Notice():
                 return [Note(text=event.text, level="warning")]
             case AgentExited() if event.error:
@@ -95,20 +109,18 @@ class Projection:
             case MessageAdded() if conversation != "main":
                 return [Briefing(conversation=conversation, role=role, text=step.text)]
             case ModelReplied():
-                self._spend(step.role, step.usage)
                 self._positions[conversation] = step.position + 1
                 return self._spoken(step)
             case ModelRetried():
-                self._spend(step.role, step.usage)
                 return [*self._end_speech(conversation, void=True), *_retry_note(step)]
             case ToolStarted():
                 call = Call(conversation=conversation, role=role, name=step.name)
-                call.subject, self._calls[conversation] = step.subject, call
+                call.subject, self.calls[conversation] = step.subject, call
                 return [call]
             case ToolFinished():
-                self.progress, self._positions[conversation] = None, step.position + 1
+                self._positions[conversation] = step.position + 1
                 unstarted = Call(conversation=conversation, role=role, name=step.name)
-                call = self._calls.pop(conversation, unstarted)
+                call = self.calls.pop(conversation, unstarted)
                 call.output, call.live = step.output, ""
                 return [call]
         return []
@@ -135,7 +147,7 @@ class Projection:
         if delta.position < self._positions.get(conversation, 0):
             return []  # The journal was quicker.
         if delta.kind == "output":
-            if (call := self._calls.get(conversation)) is None:
+            if (call := self.calls.get(conversation)) is None:
                 return []
             call.live = (call.live + delta.text)[-LIVE_CHARACTERS:]
             return [call]
@@ -147,9 +159,6 @@ class Projection:
             speech.thinking += delta.text
         return [speech]
 
-    def _spend(self, role: str, usage: Usage) -> None:
-        self.job_usage[role] = self.job_usage.get(role, Usage()) + usage
-
 
 def _retry_note(retried: ModelRetried) -> list[Item]:
     if retried.attempt == retried.attempts:  # No try follows; the job's end says why.
@@ -157,3 +166,14 @@ def _retry_note(retried: ModelRetried) -> list[Item]:
     again = f"Try {retried.attempt + 1} of {retried.attempts} in {retried.wait:.1f} s."
     text = f"{retried.reason.rstrip('.')}. {again}"
     return [Note(conversation=retried.conversation, role=retried.role, text=text, level="warning")]
+
+
+def _answer_note(job: Job, answer: QuestionAnswered) -> list[Item]:
+    if job.answers.get(answer.question) is not answer or answer.question not in job.questions:
+        return []
+    asked = job.questions[answer.question]
+    said = asked.choices.get(answer.choice, answer.choice)
+    text = f"{asked.title} {one_line(asked.detail)}: "
+    if answer.by_person:
+        return [Note(text=f"{text}{said}.")]
+    return [Note(text=f"{text}refused, as nobody is there to ask.", level="warning")]

@@ -1,24 +1,6 @@
-"""Numbers and foreign text, made fit for a terminal."""
-
-import re
+"""Numbers, in few characters."""
 
 from bus.messages.conversation import Usage
-
-ESCAPES = re.compile(
-    r"\x1b\[[0-?]*[ -/]*[@-~]"  # Colours and cursor movement.
-    r"|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)"  # Titles, links and the clipboard.
-    r"|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"  # Controls, text direction.
-)
-
-
-def inert(text: str) -> str:
-    """Text from a model, a file or a command must not steer the terminal."""
-    return ESCAPES.sub("", text)
-
-
-def one_line(text: str, width: int = 100) -> str:
-    line = " ".join(inert(text[: width * 8]).split())
-    return line if len(line) <= width else line[: width - 1] + "…"
 
 
 def count(number: int) -> str:

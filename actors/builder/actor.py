@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 
+from actors.builder.for_user import run_for_user, uncommitted_diff
 from actors.builder.workshop import Workshop
 from actors.runtime.actor import Actor, Errand
 from bus.line import Line
@@ -11,11 +12,14 @@ from bus.messages.builder import (
     AuditTests,
     BuildFinished,
     BuildProgress,
+    CommandStarted,
     CompareTrees,
     Comparison,
     CoverFile,
     RunBuild,
+    RunCommand,
     RunTests,
+    ShowChanges,
     Snapshot,
     TakeSnapshot,
     TestOtherTree,
@@ -53,6 +57,8 @@ class Builder(Actor):
             return plain_wait(fds, min(CANCEL_POLL_SECONDS, 1 if timeout is None else timeout))
 
         try:
+            if isinstance(errand.command.message, RunCommand):
+                return run_for_user(errand.command, self.root, self.bus, wait)
             workshop = Workshop(Project(self.root), wait, self._keep, self._progress)
             with workshop.runner:
                 return self._answer(errand.command.message, workshop)
@@ -73,16 +79,24 @@ class Builder(Actor):
                 return self._cover(command, workshop.snapshots)
             case CompareTrees():
                 return _compare(command, workshop)
+            case ShowChanges():
+                if (diff := uncommitted_diff(self.root, workshop.runner)) is not None:
+                    return Comparison(changes=[], diff=diff)
+                since = command.since or workshop.snapshots.take()
+                return _compare(CompareTrees(before=since, with_diff=True), workshop)
             case AuditTests():
                 return workshop.audit(command.before, command.after)
             case RunTests(reuse=True) if reusable := self._reusable(workshop):
                 return reusable
             case RunTests():
-                finished = workshop.test(command.filter)
+                run = workshop.test(command.filter)
+                finished = run.model_copy(update={"by_user": command.by_user})
             case TestOtherTree():
                 finished = workshop.test_copy(command)
             case RunBuild():
-                finished = BuildFinished(result=workshop.build(command.target))
+                finished = BuildFinished(
+                    result=workshop.build(command.target), by_user=command.by_user
+                )
             case _:
                 return Failure(kind="invalid", reason=f"the builder does not take {command.type}")
         [seq] = self.bus.record(finished)
@@ -104,8 +118,8 @@ class Builder(Actor):
         if run is None or run.moved or run.result.filter or not run.result.green:
             return None
         # A command can change what no snapshot shows: ignored files, the build tree, the machine.
-        since = (e.message for e in self.bus.fetch(Fetch(after=seq, types=[ToolStarted.type])))
-        if any(isinstance(call, ToolStarted) and call.name == "shell" for call in since):
+        since = self.bus.fetch(Fetch(after=seq, types=[ToolStarted.type, CommandStarted.type]))
+        if any(not isinstance(e.message, ToolStarted) or e.message.name == "shell" for e in since):
             return None
         return None if run.left != workshop.snapshots.take() else run
 

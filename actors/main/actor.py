@@ -12,36 +12,29 @@ from actors.context.facts import project_facts
 from actors.context.prompts import joined, prompt, tagged
 from actors.context.results import describe_receipt, describe_results
 from actors.ledger import Job, Task
-from actors.main.calls import Delegate, Steer
+from actors.main.calls import Delegate, Steer, new_task
+from actors.main.commands import event_for
 from actors.main.outcome import outcome_of
 from actors.member import Member
 from actors.step.dialogue import Dialogue, Effect
 from bus.client import Refused
 from bus.line import Line
-from bus.messages.base import Done, Envelope, Event, Failure, Message
+from bus.messages.base import Envelope, Event, Failure, Message
 from bus.messages.builder import CompareTrees, Comparison, Snapshot, TakeSnapshot
 from bus.messages.cluster import Launch
 from bus.messages.conversation import Notice, ToolFinished
 from bus.messages.job import (
     Aborted,
-    Interrupt,
     JobFinished,
-    JobInterrupted,
     JobStarted,
-    ModeChanged,
-    SetMode,
     StartTreeTaken,
-    Submit,
-    TaskCreated,
-    TaskKind,
-    TaskSteered,
     UserHeard,
     UserSpoke,
 )
 from bus.messages.store import Record, Spent, Tally
 from tools.catalog import READING, WORKING
 from tools.host import Interrupted
-from tools.tool import Arguments, ToolError
+from tools.tool import Arguments
 
 RED_GATES_TOLD = 2  # In direct mode: how often a red gate goes back to the model.
 GATES = 5  # For one job, so that a tree that never stands still ends it too.
@@ -63,20 +56,9 @@ class Main(Member):
 
     def handle(self, command: Envelope) -> Message | None:
         """Commands only enter the journal here, so Main takes them whatever it is doing."""
-        event: Event
-        match message := command.message:
-            case Submit() if not message.text.strip():
-                return Failure(kind="invalid", reason="The prompt is empty. Say what you want.")
-            case Submit():
-                event = UserSpoke(id=command.id, **dict(message))
-            case SetMode():
-                event = ModeChanged(direct=message.direct)
-            case Interrupt() if job := self.ledger.open_job:
-                event = JobInterrupted(job=job.id)
-            case Interrupt():
-                return Done()
-            case _:
-                return super().handle(command)
+        event = event_for(command, self.ledger)
+        if not isinstance(event, Event):
+            return event or super().handle(command)
         record = Record(events=[event])
         self.bus.send("store", record, command.id, lambda answer: self.bus.answer(command, answer))
         return None
@@ -119,10 +101,19 @@ class Main(Member):
     def _hear(self, spoke: UserSpoke, job: str) -> None:
         events: list[Event] = [UserHeard(id=spoke.id, job=job)]
         if job not in self.ledger.jobs:
-            events.insert(0, JobStarted(job=job, text=spoke.text, budget=spoke.budget))
+            events.insert(0, JobStarted(job=job, text=spoke.text, terms=spoke.terms))
+        if spoke.review:  # It needs no model to decide on, so the model hears only the report.
+            self.commit(*events, new_task(self.ledger, job, "review", spoke.text))
+            return
+        for ran in list(self.ledger.commands):
+            if ran.id not in self.transcript.reported:
+                self._say(tagged("user_ran", f"$ {ran.command}\n{ran.output.text}"), ran.id)
+        self._say(spoke.text, spoke.id, *events)
+
+    def _say(self, text: str, source: str, *along: Event) -> None:
         self._equip()
         facts = "" if self.transcript.position else project_facts(self.dialogue.workspace)
-        self.dialogue.say(joined(facts, spoke.text), spoke.id, *events)
+        self.dialogue.say(joined(facts, text), source, *along)
 
     def _equip(self) -> None:
         if self.ledger.direct:
@@ -131,12 +122,13 @@ class Main(Member):
             self.dialogue.equip(prompt("main/system"), (*READING, Delegate, Steer))
 
     def _tell_news(self, job: Job) -> bool:
-        if spoke := next((s for s in self.ledger.unheard.values() if not s.queued), None):
+        for_now = (s for s in self.ledger.unheard.values() if not (s.queued or s.review))
+        if spoke := next(for_now, None):
             self._hear(spoke, job.id)
             return True
         for task in job.tasks:
             if task.id not in self.transcript.reported and (report := self._report(task, job)):
-                self.dialogue.say(report, task.id)
+                self._say(report, task.id)
                 return True
         cut_off = self.transcript.reply and self.transcript.reply.truncated
         if cut_off and not self.transcript.news and self.transcript.idle_replies < CUT_OFF_REPLIES:
@@ -154,6 +146,9 @@ class Main(Member):
             if task.receipt and task.receipt.verdict == "failed" and told < RED_GATES_TOLD:
                 return prompt("main/red_gate", receipt=describe_receipt(task.receipt))
             return ""
+        if task.created.kind == "review":
+            review = describe_results(task.outcomes)
+            return prompt("main/reviewed", request=task.created.goal, review=review)
         verdict = f"Task {task.id} is {task.finished.status}. {task.finished.problem}".strip()
         late = "Your last `steer` came too late for it." if task.unheard_steering else ""
         return tagged("report", joined(verdict, describe_results(task.outcomes), late))
@@ -161,6 +156,8 @@ class Main(Member):
     def _owes_reply(self, job: Job) -> bool:
         news = self.transcript.news
         if not self.transcript.awaits_reply or self._failure:
+            return False
+        if job.open_tasks and job.open_tasks[0].created.kind == "review" and len(job.words) == 1:
             return False
         results = [step for step in news if isinstance(step, ToolFinished)]
         if len(results) == len(news) and not any(result.output.is_error for result in results):
@@ -202,29 +199,8 @@ class Main(Member):
 
     def _perform(self, call: Arguments) -> Effect:
         job = self.ledger.open_job
-        assert job
-        if isinstance(call, Delegate):
-            task = self._new_task(job, "change", call.goal)
-            return Effect(f"Task {task.task} has started.", [task])
-        assert isinstance(call, Steer)
-        tasks = [task for task in job.open_tasks if task.created.kind == "change"]
-        if not tasks:
-            raise ToolError("No task is running. Use `delegate` to start one.")
-        steering = [
-            TaskSteered(task=task.id, guidance=call.guidance, words=job.words[len(task.words) :])
-            for task in tasks
-        ]
-        return Effect("Passed on.", steering)
-
-    def _new_task(self, job: Job, kind: TaskKind, goal: str) -> TaskCreated:
-        return TaskCreated(
-            job=job.id,
-            task=f"t{len(self.ledger.tasks) + 1}",
-            kind=kind,
-            goal=goal,
-            words=job.words,
-            depends_on=[task.id for task in job.open_tasks[-1:]],  # One writer at a time.
-        )
+        assert job and isinstance(call, Delegate | Steer)
+        return call.perform(self, job, f"main@{self.transcript.position}")
 
     # The end of a job
 
@@ -237,7 +213,7 @@ class Main(Member):
         outcome, problem = outcome_of(job, changed, holds, self._failure)
         gates = sum(task.created.kind == "gate" for task in job.tasks)
         if outcome == "unverified" and not holds and gates < GATES:
-            self.commit(self._new_task(job, "gate", "Build and test the changed tree."))
+            self.commit(new_task(self.ledger, job.id, "gate", "Build and test the changed tree."))
             return
         reply = self.transcript.reply
         spoke_last = reply and reply.job == job.id and not self.transcript.news

@@ -4,6 +4,11 @@ from actors.ledger import Job
 from bus.messages.base import Failure
 from bus.messages.job import Outcome
 
+CURES = {
+    "design": "Run it again with --yes, or in the TUI.",
+    "permission": "Run it in the TUI.",
+}
+
 
 def outcome_of(
     job: Job, changed: list[str], receipt_holds: bool, failure: Failure | None
@@ -18,6 +23,9 @@ def outcome_of(
     only_report_missing = bool(ends) and receipt_holds and job.tasks[-1].created.kind == "change"
     if failure and not only_report_missing:
         return "blocked" if failure.kind == "budget" else "failed", problem
+    unasked = [job.questions[a.question] for a in job.answers.values() if not a.by_person]
+    if unasked and not changed:
+        return "blocked", f"{unasked[-1].title} Nobody was there to ask. {CURES[unasked[-1].kind]}"
     if not changed:
         unfinished = next((end for end in ends if end.status != "completed"), None)
         return ("failed", unfinished.problem) if unfinished else ("answered", problem)

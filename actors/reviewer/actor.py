@@ -4,10 +4,11 @@ from typing import Annotated, Literal
 
 from pydantic import WithJsonSchema
 
-from actors.context.prompts import joined
+from actors.context.prompts import joined, prompt
 from actors.context.results import describe_results
 from actors.step.dialogue import Dialogue
 from actors.worker import ModelWorker
+from bus.messages.builder import ShowChanges
 from bus.messages.job import Finding, ReviewerResult
 from tools.catalog import READING
 from tools.tool import Arguments
@@ -47,6 +48,9 @@ class Reviewer(ModelWorker):
         return "deciding" if tool == "finish" else "reviewing"
 
     def briefing(self, dialogue: Dialogue) -> str:
+        if self.task.created.kind == "review":
+            changes = ShowChanges(since=self.ledger.first_tree)
+            return joined(prompt("reviewer/uncommitted"), self.diff(changes, dialogue))
         history = describe_results(self.task.outcomes)
         return joined(history, self.diff_so_far(dialogue))
 

@@ -12,6 +12,7 @@ from bus.line import Line
 from bus.messages.cluster import (
     ActorList,
     ActorRow,
+    Attend,
     ClusterEnded,
     ClusterReady,
     ListActors,
@@ -75,13 +76,19 @@ class Cluster:
         """For when the line is readable unasked, which it is only at the end."""
         raise self._gone(self.line.receive())
 
-    def stop(self) -> None:
-        """Return once every process has gone."""
-        self.line.send(StopCluster())
-        while self.line.receive() is not None:
-            pass
-        if self._process:
+    def attend(self) -> None:
+        self.line.send(Attend())
+
+    def stop(self, *, if_alone: bool = False) -> bool:
+        """Return once every process has gone; False if the cluster stays, or had gone before."""
+        self.line.send(StopCluster(if_alone=if_alone))
+        ended = False
+        while (message := self.line.receive()) is not None:
+            ended = isinstance(message, ClusterEnded)
+        if self._process and (ended or not if_alone):
             self._process.wait()
+        self.leave()
+        return ended
 
     def leave(self) -> None:
         self.line.close()

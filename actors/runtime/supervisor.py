@@ -22,6 +22,7 @@ from bus.messages.cluster import (
     ActorRow,
     AgentExited,
     AgentStarted,
+    Attend,
     ClusterEnded,
     ClusterReady,
     Exiting,
@@ -71,6 +72,7 @@ class Supervisor:
         self._end: str | None = None  # Why the cluster is to end.
         self._tick_at, self._lonely = time.monotonic() + HEARTBEAT_SECONDS, 0
         self.visitors: set[Line] = set()  # UIs, taps and `air ps`.
+        self._attending = {starter}
         self._bus = Client(addresses, "supervisor")
         self._bus.on_command = self._handle
         self._bus.watch(template.fileno(), partial(self._hear_child, self._template, template))
@@ -179,7 +181,9 @@ class Supervisor:
                 child.farewell = Exiting(error="it froze")
                 orphans.kill(child.heartbeat.pid)
         beat = self._children["main"].heartbeat
-        self._lonely = 0 if self.visitors or not beat or beat.state != "idle" else self._lonely + 1
+        self._lonely = (
+            0 if self._attending or not beat or beat.state != "idle" else self._lonely + 1
+        )
         if self._lonely >= LONELY_BEATS:
             self._stop("")
             return 0
@@ -207,7 +211,6 @@ class Supervisor:
 
     def _admit(self, line: Line) -> None:
         self.visitors.add(line)
-        self._lonely = 0
         self._bus.watch(line.fileno(), partial(self._hear_visitor, line))
         line.send(ClusterReady(sockets=str(self._addresses.folder)))
 
@@ -217,10 +220,17 @@ class Supervisor:
                 own = ActorRow(name="supervisor", role="supervisor", pid=os.getpid(), state="idle")
                 rows = filter(None, (child.row() for child in self._children.values()))
                 line.send(ActorList(actors=[own, *rows]))
+            case Attend():
+                self._attending.add(line)
+                self._lonely = 0
+            case StopCluster(if_alone=True) if self._attending - {line}:
+                self._attending.discard(line)
+                line.hang_up()
             case StopCluster():
                 self._stop("")
             case None:
                 self.visitors.remove(line)
+                self._attending.discard(line)
                 self._drop(line)
                 if line is self._starter and self._order.tied:
                     self._stop("")

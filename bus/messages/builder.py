@@ -1,6 +1,7 @@
 """The builder's commands and events. Trees are named by their hash in the snapshot store."""
 
 from bus.messages.base import Command, Event, Message
+from bus.messages.conversation import ToolOutput
 from bus.messages.evidence import BuildResult, Change, TestResult, Weakening
 
 
@@ -31,12 +32,26 @@ class Comparison(Message):
     diff: str = ""
 
 
+class ShowChanges(Command):
+    """For a `Comparison` of what is not committed; without git, of all changes `since`."""
+
+    since: str = ""
+
+
+class RunCommand(Command):
+    """The user's own shell command."""
+
+    command: str
+
+
 class RunBuild(Command):
     target: str = ""
+    by_user: bool = False
 
 
 class RunTests(Command):
     filter: str = ""
+    by_user: bool = False
     reuse: bool = False  # A full run that has just passed on this very tree will do.
 
 
@@ -71,6 +86,7 @@ class BuildProgress(Event):
 class BuildFinished(Event):
     stream = "job"
     result: BuildResult
+    by_user: bool = False
 
 
 class TestsFinished(Event):
@@ -80,5 +96,19 @@ class TestsFinished(Event):
     tree: str  # Empty for a mixture of two trees.
     left: str = ""  # The project afterwards, with what the run wrote.
     result: TestResult
+    by_user: bool = False
     in_copy: bool = False
     moved: list[str] = []  # Sources that changed while it ran, which makes it void.
+
+
+class CommandStarted(Event):
+    stream = "job"
+    id: str
+    command: str
+
+
+class CommandFinished(Event):
+    stream = "job"
+    id: str
+    command: str
+    output: ToolOutput

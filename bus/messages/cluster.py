@@ -68,8 +68,12 @@ class ActorList(Message):
     actors: list[ActorRow]
 
 
+class Attend(Message):
+    """This visitor is a front end, for which an idle cluster stays."""
+
+
 class StopCluster(Message):
-    pass
+    if_alone: bool = False  # Only if no other front end is attached; else just close this line.
 
 
 class StartActor(Command):

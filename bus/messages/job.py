@@ -7,16 +7,37 @@ from bus.messages.conversation import Budget, Usage
 from bus.messages.evidence import Receipt
 
 Outcome = Literal["answered", "verified", "failed", "blocked", "unverified", "interrupted"]
+Choice = Literal["yes", "always", "no"]
 TaskKind = Literal["change", "gate", "review"]  # The last two are one verifier or one reviewer.
 WorkerRole = Literal["executor", "verifier", "debugger", "reviewer"]
+
+
+class Terms(Data):
+    """What a message of the user's sets for the job that it starts."""
+
+    budget: Budget = Budget(dollars=20)
+    attended: bool = False  # A person is there, so a question waits for an answer.
+    plans_confirmed: bool = False
 
 
 class Submit(Command):
     """To Main. Starts a job, or joins the one that is running unless it is `queued`."""
 
     text: str
-    budget: Budget
+    terms: Terms = Terms()
     queued: bool = False
+    review: bool = False  # Of the uncommitted changes; `text` says what to look at.
+
+
+class AttendJob(Command):
+    """To Main. A person has attached, so from now on the running job may ask."""
+
+
+class AnswerQuestion(Command):
+    """To Main. Of several answers to one question, the first counts."""
+
+    question: str
+    choice: Choice
 
 
 class SetMode(Command):
@@ -31,8 +52,9 @@ class UserSpoke(Event):
     stream = "job"
     id: str  # That of its `Submit`.
     text: str
-    budget: Budget
+    terms: Terms
     queued: bool
+    review: bool
 
 
 class ModeChanged(Event):
@@ -44,7 +66,7 @@ class JobStarted(Event):
     stream = "job"
     job: str
     text: str
-    budget: Budget
+    terms: Terms
 
 
 class UserHeard(Event):
@@ -61,6 +83,29 @@ class StartTreeTaken(Event):
     stream = "job"
     job: str
     tree: str
+
+
+class JobAttended(Event):
+    stream = "job"
+    job: str
+
+
+class QuestionAsked(Event):
+    stream = "job"
+    question: str
+    job: str
+    role: str
+    kind: Literal["permission", "design"]
+    title: str
+    detail: str
+    choices: dict[Choice, str]  # With their labels.
+
+
+class QuestionAnswered(Event):
+    stream = "job"
+    question: str
+    choice: Choice
+    by_person: bool = True  # Or else nobody was there, which is a no.
 
 
 class JobInterrupted(Event):

@@ -27,6 +27,13 @@ class Fetch(Command):
     types: list[str] = []
 
 
+class Recap(Command):
+    """For a `Page` of the last events before a point, led by the job events that they build on."""
+
+    events: int
+    before: int = 0  # 0 for the journal's end.
+
+
 class Page(Message):
     events: list[Envelope]
     more: bool

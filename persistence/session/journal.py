@@ -11,11 +11,25 @@ import apsw
 from bus.messages.base import TYPES, Envelope, Event
 from bus.messages.conversation import Budget, Step, Usage
 from bus.messages.evidence import Artifact
-from bus.messages.store import Fetch, Page, SaveDraft, Spent, event_id
+from bus.messages.store import Fetch, Page, Recap, SaveDraft, Spent, event_id
 from persistence.session.database import connect
 from persistence.session.tables import Conflict, derive
 
 PAGE_BYTES = 2**20  # Keeps a page far below the bus's limit, and the store free for others.
+RECAP_BYTES = 4 * PAGE_BYTES
+# All from the cut on; the job events since the start of the job that the cut falls in; and, from
+# before that, the settings that still hold and the messages that Main had not yet heard.
+RECAP = """seq IN (
+    WITH early AS NOT MATERIALIZED
+        (SELECT * FROM events WHERE conversation IS NULL AND seq <= :cut),
+    start AS (SELECT coalesce(max(seq), 0) AS seq FROM early WHERE type = 'job_started')
+    SELECT seq FROM events WHERE seq > :cut AND seq <= :end
+    UNION SELECT seq FROM early WHERE seq >= (SELECT seq FROM start)
+    UNION SELECT max(seq) FROM early WHERE type IN ('mode_changed', 'model_chosen') GROUP BY type
+    UNION SELECT seq FROM early WHERE type = 'user_spoke' AND body ->> 'id' NOT IN (
+        SELECT body ->> 'id' FROM early WHERE type = 'user_heard' AND seq < (SELECT seq FROM start)
+    )
+)"""
 IN_STREAM = {"job": "conversation IS NULL", "step": "stream = 'step'", "": "true"}
 
 
@@ -70,6 +84,19 @@ class Journal:
             room -= size
         return Page(events=entries, more=False, head=self.head)
 
+    def recap(self, recap: Recap) -> Page:
+        """The page's `head` is the `seq` after which it holds every event."""
+        end = min(recap.before - 1, self.head) if recap.before else self.head
+        sizes = (
+            "SELECT seq, octet_length(body) FROM events WHERE seq <= ? ORDER BY seq DESC LIMIT ?"
+        )
+        cut, room = end, RECAP_BYTES
+        for seq, size in self.db.execute(sizes, (end, recap.events)):
+            if room > 0:
+                cut, room = seq - 1, room - size
+        entries = [entry for entry, _ in self._entries(RECAP, {"cut": cut, "end": end})]
+        return Page(events=entries, more=cut > 0, head=cut)
+
     def save_draft(self, draft: SaveDraft) -> None:
         self.db.execute(
             "REPLACE INTO message_drafts SELECT ?1, ?2, ?3 WHERE NOT EXISTS"
@@ -118,9 +145,12 @@ class Journal:
         if query.types:
             conditions.append(f"type IN ({', '.join('?' * len(query.types))})")
             values += query.types
+        return self._entries(" AND ".join(conditions), values)
+
+    def _entries(self, condition: str, values: "apsw.Bindings") -> Iterator[tuple[Envelope, int]]:
         rows = self.db.execute(
             "SELECT seq, time, sender, incarnation, cause, type, body FROM events"
-            f" WHERE {' AND '.join(conditions)} ORDER BY seq",
+            f" WHERE {condition} ORDER BY seq",
             values,
         )
         for seq, when, sender, incarnation, cause, kind, body in rows:

@@ -52,7 +52,7 @@ def derive(db: apsw.Connection, entry: Envelope) -> None:
         case ToolFinished():
             rows.tool_result(event)
         case JobStarted():
-            budget = event.budget.model_dump_json()
+            budget = event.terms.budget.model_dump_json()
             rows.insert("jobs", event.job, event.text, budget, entry.time, None)
         case JobFinished():
             db.execute("UPDATE jobs SET outcome = ? WHERE id = ?", (event.outcome, event.job))

@@ -12,7 +12,7 @@ from bus.client import Client, Refused
 from bus.codec import pack
 from bus.follower import Follower
 from bus.messages.base import Done
-from bus.messages.conversation import Ask, Budget, Delta, Notice
+from bus.messages.conversation import Ask, Delta, Notice
 from bus.messages.job import JobFinished, Submit
 from bus.messages.store import Fetch, Recorded
 from bus.sockets import TAP, new_socket
@@ -95,7 +95,7 @@ def test_traffic_for_a_step_does_not_grow_with_the_history(rig, connect):
             asks.append(len(pack(entry)))
 
     Follower(client, lambda e: events.append(e.message), "job", 0, [TAP], overhear).reach()
-    client.call("main", Submit(text="Go.", budget=Budget()), Recorded)
+    client.call("main", Submit(text="Go."), Recorded)
     while sum(isinstance(event, JobFinished) for event in events) < 2:
         client.poll()
 

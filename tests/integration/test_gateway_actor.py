@@ -16,7 +16,7 @@ from bus.line import Line
 from bus.messages.base import Cancel, Done
 from bus.messages.cluster import Launch
 from bus.messages.conversation import Budget, ChooseModel, ModelReplied
-from bus.messages.job import JobStarted
+from bus.messages.job import JobStarted, Terms
 from bus.sockets import Addresses
 from tests.support.gateway import KEY, Talk, settings_for
 from tests.support.standin.model_server import Fault, ModelServer, Reply, ToolCall
@@ -84,7 +84,7 @@ def rig():
 
 
 def test_replies_the_chosen_model_and_the_budget_outlive_the_gateway(rig):
-    rig.bus.record(JobStarted(job="j", text="Fix it.", budget=Budget(tokens=2000)))
+    rig.bus.record(JobStarted(job="j", text="Fix it.", terms=Terms(budget=Budget(tokens=2000))))
     rig.talk.finish(rig.ask())
     for model, words in (("nobody/x", "Unknown provider"), ("chat/x", "TEST_KEY")):
         with pytest.raises(Refused, match=words):

@@ -12,6 +12,7 @@ import apsw
 import psutil
 
 from tests.support.standin.model_server import ModelServer, Reply
+from tests.support.terminal import Terminal
 
 AIR = str(Path(sys.executable).with_name("air"))
 WAIT_SECONDS = 90
@@ -79,6 +80,9 @@ class Rig:
         process = self.start(*arguments, stdin=subprocess.PIPE)
         out, err = process.communicate(input, timeout=WAIT_SECONDS)
         return subprocess.CompletedProcess(arguments, process.returncode, out, err)
+
+    def terminal(self, *arguments, size=(80, 24)):
+        return Terminal([*self.command, *arguments], self.root, self.env, size)
 
     def run(self, *arguments):
         """The result line of `air run --json`, with `exit` and the lines before it as `events`."""

@@ -5,7 +5,6 @@ import pytest
 from actors.ledger import Ledger
 from actors.scheduler.flow import DEBUG_ROUNDS, REVIEW_ROUNDS, decide
 from bus.messages.cluster import AgentExited
-from bus.messages.conversation import Budget
 from bus.messages.evidence import Receipt
 from bus.messages.job import (
     Aborted,
@@ -17,6 +16,7 @@ from bus.messages.job import (
     ReviewerResult,
     TaskCreated,
     TaskSteered,
+    Terms,
     VerifierResult,
 )
 
@@ -40,7 +40,7 @@ def reviewer(status):
 
 def with_tasks(*names):
     ledger = Ledger()
-    ledger.apply(JobStarted(job="j1", text="x", budget=Budget()))
+    ledger.apply(JobStarted(job="j1", text="x", terms=Terms()))
     for number, name in enumerate(names):
         task = {"job": "j1", "task": name, "kind": "change", "goal": ""}
         ledger.apply(TaskCreated(**task, words=[], depends_on=names[:number]))

@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from difflib import get_close_matches
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -14,6 +15,8 @@ from persistence.layout import Project
 from toolchain.profiles import has_build
 
 COMMANDS = {
+    "chat": "ui.cli.tui:chat",
+    "attach": "ui.cli.tui:attach",
     "run": "ui.cli.jobs:run",
     "resume": "ui.cli.jobs:resume",
     "build": "ui.cli.toolchain:build",
@@ -21,6 +24,7 @@ COMMANDS = {
     "ps": "ui.cli.clusters:ps",
     "stop": "ui.cli.clusters:stop",
     "sessions": "ui.cli.clusters:sessions",
+    "export": "ui.cli.clusters:export",
     "tap": "ui.cli.tap:tap",
     "demo": "ui.demo.command:demo",
 }
@@ -36,6 +40,15 @@ class Air(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return resolve_name(COMMANDS[cmd_name]) if cmd_name in COMMANDS else None
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """`air` and `air PROMPT` mean `air chat`."""
+        if not args or args[0] not in (*COMMANDS, *ctx.help_option_names, "--version"):
+            word = args[0] if args else ""
+            if word.isalpha() and (meant := get_close_matches(word, COMMANDS, n=1, cutoff=0.75)):
+                ctx.fail(f"Did you mean `air {meant[0]}`? For a prompt, use `air chat {word}`.")
+            args = ["chat", *args]
+        return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
         for signum in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -55,4 +68,7 @@ class Air(click.Group):
 @click.group(cls=Air, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="aircoding", prog_name="air")
 def air() -> None:
-    """A coding agent for C++ projects. It builds and tests its work, and gives a receipt."""
+    """A coding agent for C++ projects. It builds and tests its work, and gives a receipt.
+
+    With no command, or with just a prompt, it opens the TUI.
+    """

@@ -1,4 +1,4 @@
-"""`air ps`, `air stop` and `air sessions`."""
+"""`air ps`, `air stop`, `air sessions` and `air export`."""
 
 import json
 from collections.abc import Sequence
@@ -10,9 +10,11 @@ import click
 
 from actors.runtime.cluster import Cluster, ClusterGone
 from ui.cli.app import this_project
+from ui.export import as_markdown
+from ui.inert import one_line
 from ui.launch import running_clusters
-from ui.sessions import summarise
-from ui.words import cost, count, one_line
+from ui.sessions import session_of, summarise
+from ui.words import cost, count
 
 as_json = click.option("--json", "as_json", is_flag=True, help="One JSON array.")
 
@@ -65,6 +67,14 @@ def sessions(as_json: bool) -> None:
         _table(["session", "started", "status", "tokens", "cost", "request"], rows)
     else:
         click.echo("No sessions yet. Start one with `air` or `air run`.")
+
+
+@click.command()
+@click.argument("session", required=False)
+def export(session: str | None) -> None:
+    """Print a session as Markdown."""
+    for part in as_markdown(session_of(this_project(), session)):
+        click.echo(part)
 
 
 def _running(session: str | None) -> Cluster | None:

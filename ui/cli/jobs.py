@@ -8,12 +8,13 @@ import click
 
 from actors.runtime.cluster import Cluster, ClusterGone
 from bus.client import Refused
+from bus.messages.job import Terms
 from persistence.config import parse_budget
 from persistence.errors import ConfigError
 from persistence.layout import Project, Session
 from persistence.text import decode
 from ui.cli.app import this_project
-from ui.headless import DEFAULT_BUDGET, Request, Run, submit
+from ui.headless import Request, Run, submit
 from ui.launch import models_for, start_cluster
 from ui.link import Link
 from ui.sessions import session_of
@@ -30,7 +31,7 @@ as_json = click.option("--json", "as_json", is_flag=True, help="One JSON object 
 @click.option("--budget", metavar="TOKENS|'$5'", help="For this request, over all roles [$20].")
 @click.option("--continue", "-c", "carry_on", is_flag=True, help="In the latest session.")
 @click.option("--detach", is_flag=True, help="Start the job, and leave it running.")
-@click.option("--yes", is_flag=True, expose_value=False, help="Confirm plans in advance.")
+@click.option("--yes", is_flag=True, help="Confirm plans in advance.")
 @as_json
 def run(
     prompt: str,
@@ -39,6 +40,7 @@ def run(
     budget: str | None,
     carry_on: bool,
     detach: bool,
+    yes: bool,
     as_json: bool,
 ) -> None:
     """Do one job with no TUI. A PROMPT of - is read from standard input.
@@ -47,9 +49,8 @@ def run(
     air run "Loading an empty file crashes. Fix it."
     git diff | air run --direct -
     """
-    request = Request(
-        _text(prompt), parse_budget(budget) if budget else DEFAULT_BUDGET, direct, model
-    )
+    limit = parse_budget(budget) if budget else Terms().budget
+    request = Request(_text(prompt), Terms(budget=limit, plans_confirmed=yes), direct, model)
     project = this_project()
     session = session_of(project) if carry_on else None
     try:

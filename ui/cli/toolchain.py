@@ -16,7 +16,7 @@ from persistence.local import prepare_local
 from toolchain.report import render_build, render_tests
 from tools.runner import plain_wait
 from ui.cli.app import this_project
-from ui.words import inert
+from ui.inert import inert
 
 LOGS_KEPT = 20
 

@@ -14,6 +14,7 @@ from persistence.layout import Project
 from ui.cli.toolchain import open_workshop
 from ui.headless import Request, Run
 from ui.launch import start_cluster
+from ui.tui.opening import Opening, in_terminal, open_tui
 
 HERE = Path(__file__).parent
 REQUEST = "One of the tests crashes. Find out why and fix it."
@@ -28,7 +29,8 @@ RECORDED = ModelSettings(
 
 
 @click.command()
-def demo() -> None:
+@click.option("--plain", is_flag=True, help="Print lines, even in a terminal.")
+def demo(plain: bool) -> None:
     """Watch air repair a small C++ project. Needs no key."""
     with tempfile.TemporaryDirectory(prefix="air-demo-") as scratch:
         os.environ["AIR_HOME"] = str(Path(scratch, "home"))
@@ -40,7 +42,10 @@ def demo() -> None:
         with open_workshop(project) as workshop:  # A recording cannot react to a missing compiler.
             if (build := workshop.build("")).status == "unavailable":
                 raise ConfigError(build.problem)
-        click.echo(f"{NOTICE}\n\n> {REQUEST}\n")
-        cluster = start_cluster(project, None, RECORDED, tied=True)
-        code = Run(project.root, cluster, as_json=False, owned=True).carry(Request(REQUEST))
+        if in_terminal() and not plain:
+            code = open_tui(Opening(project, prompt=REQUEST, recorded=RECORDED, notice=NOTICE))
+        else:
+            click.echo(f"{NOTICE}\n\n> {REQUEST}\n")
+            cluster = start_cluster(project, None, RECORDED, tied=True)
+            code = Run(project.root, cluster, as_json=False, owned=True).carry(Request(REQUEST))
     sys.exit(code)

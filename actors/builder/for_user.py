@@ -1,0 +1,78 @@
+"""What the builder does for the user's own commands."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from bus.client import Client
+from bus.messages.base import Envelope
+from bus.messages.builder import CommandFinished, CommandStarted, RunCommand
+from bus.messages.conversation import Delta, ToolOutput
+from bus.messages.evidence import Artifact
+from bus.messages.store import Fetch, KeepArtifact
+from toolchain.capture import Capture
+from toolchain.profile import Runner
+from tools.host import Interrupted, Wait
+from tools.runner import ProcessRunner
+from tools.shell import run_command
+
+COMMAND_SECONDS = 24 * 3600  # The user is watching, and can interrupt it.
+NEW_FILES_SHOWN = 100
+GIT = ("git", "--no-optional-locks", "-c", "core.quotepath=off")
+DIFF = (
+    "diff",
+    "--no-color",
+    "--no-ext-diff",
+    "--no-textconv",
+    "--src-prefix=a/",
+    "--dst-prefix=b/",
+)
+
+
+@dataclass
+class _Display:
+    bus: Client
+    id: str
+
+    def show(self, text: str) -> None:
+        self.bus.publish(Delta(conversation=self.id, position=0, kind="output", text=text))
+
+    def keep(self, content: bytes, summary: str) -> Artifact:
+        return self.bus.call("store", KeepArtifact(content=content, summary=summary), Artifact)
+
+
+def run_for_user(order: Envelope, root: Path, bus: Client, wait: Wait) -> CommandFinished:
+    assert isinstance(order.message, RunCommand)
+    id, command = order.id, order.message.command
+    earlier = (
+        entry.message for entry in bus.fetch(Fetch(stream="job", types=[CommandStarted.type]))
+    )
+    if any(isinstance(started, CommandStarted) and started.id == id for started in earlier):
+        output = ToolOutput(text="[cut short by a restart; not run again]", is_error=True)
+    else:
+        bus.record(CommandStarted(id=id, command=command))
+        try:
+            with ProcessRunner(wait) as runner:
+                output = run_command(command, COMMAND_SECONDS, root, runner, _Display(bus, id))
+        except Interrupted:
+            output = ToolOutput(text="[interrupted]", is_error=True)
+    finished = CommandFinished(id=id, command=command, output=output)
+    bus.record(finished, id=f"{id}/finished")
+    return finished
+
+
+def uncommitted_diff(root: Path, runner: Runner) -> str | None:
+    """With new files too. None where git has no commit to compare with."""
+
+    def git(arguments: Sequence[str], output: Capture) -> int:
+        return runner.run([*GIT, *arguments], cwd=root, output=output.write).code
+
+    diff, listing = Capture(), Capture()
+    if git([*DIFF, "--relative", "HEAD", "--"], diff):
+        return None
+    git(["ls-files", "-z", "--others", "--exclude-standard"], listing)
+    new = listing.content().decode(errors="surrogateescape").split("\0")[:-1]
+    for path in new[:NEW_FILES_SHOWN]:
+        git([*DIFF, "--no-index", "--", "/dev/null", path], diff)
+    more = f"[{len(new) - NEW_FILES_SHOWN} more new files]\n" if new[NEW_FILES_SHOWN:] else ""
+    return diff.content().decode(errors="replace").replace("\r\n", "\n") + more

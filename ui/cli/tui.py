@@ -1,0 +1,41 @@
+"""`air` and `air attach`."""
+
+import sys
+
+import click
+
+from persistence.errors import ConfigError
+from ui.cli.app import this_project
+from ui.tui.opening import Opening, in_terminal, open_tui
+
+
+@click.command()
+@click.argument("prompt", nargs=-1)
+@click.option("--continue", "-c", "carry_on", is_flag=True, help="Open the latest session.")
+@click.option("--direct/--no-direct", default=None, help="Main does the work itself.")
+@click.option("--model", "-m", metavar="PROVIDER/MODEL")
+@click.option("--budget", metavar="TOKENS|'$5'", help="For each request, over all roles [$20].")
+def chat(
+    prompt: list[str], carry_on: bool, direct: bool | None, model: str | None, budget: str | None
+) -> None:
+    """Open the TUI. This is the default command."""
+    _need_terminal()
+    project, session = this_project(), "" if carry_on else None
+    opening = Opening(project, session, " ".join(prompt), direct=direct, model=model, budget=budget)
+    sys.exit(open_tui(opening))
+
+
+@click.command()
+@click.argument("session", default="")
+@click.option("--observe", is_flag=True, help="Only watch.")
+def attach(session: str, observe: bool) -> None:
+    """Open the TUI on a session, and show all that has happened in it."""
+    _need_terminal()
+    sys.exit(open_tui(Opening(this_project(), session, observe=observe)))
+
+
+def _need_terminal() -> None:
+    if not in_terminal():
+        raise ConfigError(
+            "The TUI needs a terminal. For plain lines, use `air run` or `air resume`."
+        )

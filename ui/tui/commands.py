@@ -1,0 +1,99 @@
+"""The one table of slash commands. Completion, the palette, the leader key and /help read it."""
+
+import re
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+from persistence.errors import ConfigError
+from ui.items import Listing
+from ui.tui import actions, viewers
+from ui.tui.dialogs import Picker
+
+if TYPE_CHECKING:
+    from ui.tui.desk import Desk
+
+WELCOME = "air builds and tests what it changes, and gives you a receipt."
+FIRST_STEPS: list[tuple[str, ...]] = [
+    ("try", "Loading an empty file crashes. Fix it."),
+    ("", "How does the parser report errors?"),
+    ("/test", "build and run the tests, with no model"),
+    ("/help", "every command and key"),
+]
+KEYS: list[tuple[str, ...]] = [
+    ("Enter", "send; while a job runs, ask or steer"),
+    ("Tab", "while a job runs, queue for afterwards"),
+    ("Esc", "interrupt, and keep what was changed"),
+    ("Ctrl+J", "new line (also Alt+Enter, or \\ and Enter)"),
+    ("Up, Ctrl+R", "history, and its search"),
+    ("Ctrl+G", "write in $EDITOR"),
+    ("@, !", "name a file; run a shell command"),
+    ("PgUp, PgDn", "scroll; a click unfolds, and a drag copies"),
+    ("Ctrl+P, O, T", "/commands, /details, /agents"),
+    ("Shift+Tab", "/mode"),
+    ("Ctrl+C", "clear the prompt or interrupt; twice, quit"),
+]
+
+
+@dataclass(frozen=True)
+class SlashCommand:
+    name: str
+    help: str
+    run: Callable[["Desk", str], Awaitable[None]]  # Gets the rest of the line.
+    aliases: tuple[str, ...] = ()
+    leader: str = ""  # Its key after Ctrl+X.
+    observers: bool = False  # It changes nothing in the session.
+    offline: bool = False  # It needs no running cluster.
+
+
+async def _help(desk: "Desk", _: str) -> None:
+    rows = [(f"/{c.name}", c.help + f" (Ctrl+X {c.leader})" * bool(c.leader)) for c in COMMANDS]
+    desk.show(Listing(title="Commands", rows=list(rows)))
+    desk.show(Listing(title="Keys", rows=KEYS))
+
+
+async def _palette(desk: "Desk", _: str) -> None:
+    choices = [(command.name, f"/{command.name}", command.help) for command in COMMANDS]
+    if name := await desk.app.push_screen_wait(Picker("Commands", choices)):
+        await desk.enter(f"/{name}", False)
+
+
+_looks = partial(SlashCommand, observers=True)
+_local = partial(SlashCommand, observers=True, offline=True)
+COMMANDS = [
+    SlashCommand("build", "build, or build one target", actions.build),
+    SlashCommand("test", "run the tests, or those that match", actions.test),
+    _looks("diff", "show the uncommitted changes", viewers.diff, leader="d"),
+    SlashCommand("review", "have the uncommitted changes reviewed", actions.review),
+    SlashCommand("direct", "let Main edit and run things itself", actions.direct),
+    SlashCommand("done", "leave direct mode", actions.done),
+    SlashCommand("mode", "switch between direct mode and the team", actions.mode),
+    SlashCommand("model", "choose the model", actions.model, ("models",), "m"),
+    _looks("agents", "watch one worker's own transcript", viewers.worker, ("workers",), "a"),
+    _looks("cost", "tokens and cost by role", actions.cost, ("usage",)),
+    _looks("context", "what fills Main's context", actions.context),
+    SlashCommand("new", "start a new session", actions.new, ("clear",), "n", offline=True),
+    _local("sessions", "go to another session", actions.sessions, ("resume",), "l"),
+    _local("export", "write the session as Markdown", actions.export, leader="x"),
+    _local("copy", "copy Main's last reply", actions.copy, leader="y"),
+    _local("editor", "write the prompt in $EDITOR", actions.editor, leader="e"),
+    _local("details", "unfold or fold every tool call", actions.details),
+    _local("sidebar", "show or hide the sidebar", actions.sidebar, leader="b"),
+    _local("hud", "full, essential or minimal", partial(actions.prefer, "hud"), leader="s"),
+    _local("theme", "dark or light", partial(actions.prefer, "theme"), ("themes",), "t"),
+    _local("language", "en or zh, for the labels", partial(actions.prefer, "language")),
+    _local("commands", "search the commands", _palette),
+    _local("help", "commands and keys", _help),
+    _local("quit", "leave air", actions.quit, ("exit",), "q"),
+]
+
+
+def find(text: str) -> tuple[SlashCommand | None, str]:
+    """The command that the text names, with its argument. `/usr/include is…` names none."""
+    if not (found := re.fullmatch(r"/([\w-]+)(?:\s+(.*))?", text.strip(), re.DOTALL)):
+        return None, ""
+    for command in COMMANDS:
+        if found[1].lower() in (command.name, *command.aliases):
+            return command, found[2] or ""
+    raise ConfigError(f"There is no /{found[1]}. See /help.")

@@ -1,0 +1,220 @@
+"""The TUI at one session: it sends the user's commands, and keeps the screen true to the events."""
+
+import asyncio
+import os
+import shutil
+from collections.abc import Awaitable
+from typing import TYPE_CHECKING, TypeVar
+
+from actors.runtime.cluster import Cluster, ClusterGone
+from bus.client import Refused
+from bus.codec import BadMessage
+from bus.messages.base import Cancel, Command, Done, Message
+from bus.messages.builder import CommandFinished, RunCommand
+from bus.messages.cluster import StartActor
+from bus.messages.conversation import ChooseModel
+from bus.messages.job import AttendJob, Interrupt, SetMode, Submit, Terms
+from bus.messages.store import Page, Recap, Recorded
+from persistence.config import MissingKey, parse_budget
+from persistence.errors import ConfigError, StorageError
+from persistence.layout import Session
+from ui.items import Item, Listing, Note
+from ui.launch import models_for, start_cluster
+from ui.projection import Projection
+from ui.sessions import session_of, summarise
+from ui.tui import commands
+from ui.tui.connection import Connection
+from ui.tui.first_start import set_up_a_model
+from ui.tui.screen import Screen
+
+if TYPE_CHECKING:
+    from ui.tui.app import AirApp
+
+RECAP_EVENTS = 240  # Shown on attaching, and added by each page back.
+PROMPT_CHARACTERS = 2_000_000
+USER_ERRORS = (ConfigError, StorageError, OSError, Refused, ClusterGone, BadMessage)
+
+Answer = TypeVar("Answer", bound=Message)
+
+
+class Desk:
+    def __init__(self, app: "AirApp") -> None:
+        self.app, self.opening, self.project = app, app.opening, app.opening.project
+        self.screen = Screen(self)
+        self.connection: Connection | None = None
+        self.errands: set[str] = set()  # The ids of the user's own builds and commands.
+        self._terms = Terms(attended=True)
+        self._opening_session = asyncio.Lock()
+        self._paged_to = 0  # The transcript holds every event after this one.
+
+    @property
+    def view(self) -> Projection:
+        return self.screen.facts.view
+
+    @property
+    def session(self) -> Session:
+        assert self.connection
+        return self.connection.cluster.session
+
+    @property
+    def busy(self) -> bool:
+        working = self.view.ledger.open_job or self.view.ledger.unheard or self.errands
+        return bool(working and self.connection and self.connection.alive)
+
+    def paint(self) -> None:
+        self.screen.paint()
+
+    def show(self, item: Item) -> None:
+        self.app.transcript.show([item])
+
+    async def guarded(self, work: Awaitable[object]) -> None:
+        try:
+            await work
+        except USER_ERRORS as error:
+            self.show(Note(text=str(error) or "The session has stopped.", level="warning"))
+
+    # Opening and leaving
+
+    async def begin(self) -> None:
+        opening = self.opening
+        self.app.prompt.commands = [(each.name, each.help) for each in commands.COMMANDS]
+        try:
+            if opening.budget:
+                self._terms = Terms(attended=True, budget=parse_budget(opening.budget))
+            wanted = opening.session
+            session = None if wanted is None else session_of(self.project, wanted)
+            if not await self._open_with_a_key(session):
+                return
+            if opening.model:
+                await self.ask("gateway", ChooseModel(model=opening.model), Done)
+            if opening.direct is not None:
+                await self.ask("main", SetMode(direct=opening.direct), Recorded)
+            if opening.prompt:
+                await self.submit(opening.prompt)
+        except USER_ERRORS as error:
+            self.app.exit(f"air: {error}", 2 if isinstance(error, ConfigError | Refused) else 1)
+
+    async def _open_with_a_key(self, session: Session | None) -> bool:
+        while True:
+            try:
+                await self.open(session)
+                return True
+            except MissingKey as missing:
+                if not await set_up_a_model(self.app, missing):
+                    return False
+
+    async def open(self, session: Session | None) -> None:
+        """Go to that session, or to a new one. The one before is left only once that has worked."""
+        async with self._opening_session:
+            cluster, model = await asyncio.to_thread(self._reach, session)
+            await self.leave()
+            self.connection = Connection(cluster, self.screen.arrived, self._ended)
+            recap = await self.ask("store", Recap(events=RECAP_EVENTS), Page)
+            self._paged_to = recap.head
+            self.screen.begin(cluster.session, model, recap)
+            self.connection.follow(max((entry.seq for entry in recap.events), default=0))
+        if self.opening.notice:
+            self.show(Note(text=self.opening.notice))
+        elif not self.view.ledger.jobs:
+            self.show(Listing(title=commands.WELCOME, rows=commands.FIRST_STEPS))
+        if self.view.ledger.open_job and not self.opening.observe:
+            await self.ask("main", AttendJob(), Message)
+
+    def _reach(self, session: Session | None) -> tuple[Cluster, str]:
+        recorded = self.opening.recorded
+        models = recorded or models_for(session, self.opening.model)
+        cluster = Cluster.find(session) if session else None
+        if cluster is None and session and self.opening.observe:
+            raise ConfigError(f"Session {session.id} is not running. Open it with `air attach`.")
+        cluster = cluster or start_cluster(self.project, session, models, tied=bool(recorded))
+        cluster.attend()
+        return cluster, models.default
+
+    async def leave(self, *, stop: bool = False) -> None:
+        """An idle cluster ends unless another front end is attached; a busy one needs `stop`."""
+        if self.connection is None:
+            return
+        busy, connection, self.connection = self.busy, self.connection, None
+        await connection.close()
+        cluster = connection.cluster
+        if self.opening.observe or (busy and not stop):
+            cluster.leave()
+        elif await asyncio.to_thread(cluster.stop, if_alone=not stop):
+            used = self.view.ledger.jobs or self.view.ledger.unheard or self.view.ledger.commands
+            if not used and summarise(cluster.session).status == "empty":
+                shutil.rmtree(cluster.session.folder)
+
+    def _ended(self, reason: str) -> None:
+        self.screen.catch_up()
+        again = "" if self.opening.observe else " Your next message starts it again."
+        self.show(Note(text=f"{reason or 'The session has been stopped.'}{again}", level="warning"))
+        self.paint()
+
+    # Commands
+
+    async def ask(self, to: str, command: Command, kind: type[Answer], id: str = "") -> Answer:
+        if self.connection is None:
+            raise ClusterGone("The session has been left.")
+        return await self.connection.ask(to, command, kind, id)
+
+    async def ask_builder(self, command: Command, kind: type[Answer]) -> Answer:
+        """Something that Esc can interrupt."""
+        id = f"user-{os.urandom(6).hex()}"
+        self.errands.add(id)
+        self.paint()
+        try:
+            await self.ask("supervisor", StartActor(name="builder", role="builder"), Done)
+            return await self.ask("builder", command, kind, id)
+        finally:
+            self.errands.discard(id)
+            self.view.status.progress = None
+            self.screen.refresh_git()
+
+    async def enter(self, text: str, queued: bool) -> None:
+        command, argument = commands.find(text)
+        if self.opening.observe and not (command and command.observers):
+            raise ConfigError("This TUI only observes. Attach without --observe to take part.")
+        try:
+            stopped = self.connection and not self.connection.alive
+            if stopped and not self.opening.observe and not (command and command.offline):
+                await self.open(self.session)
+            if command:
+                await command.run(self, argument)
+            elif text.startswith("!") and text[1:].strip():
+                await self.ask_builder(RunCommand(command=text[1:].strip()), CommandFinished)
+            else:
+                await self.submit(text, queued=queued)
+        except USER_ERRORS:
+            if not (command or text.startswith("!") or self.app.prompt.text):
+                self.app.prompt.text = text  # Nothing that was typed is lost.
+            raise
+
+    async def submit(self, text: str, *, queued: bool = False, review: bool = False) -> None:
+        if len(text) > PROMPT_CHARACTERS:
+            raise ConfigError("That is too long for any model. Put it in a file and name that.")
+        message = Submit(text=text, terms=self._terms, queued=queued, review=review)
+        await self.ask("main", message, Recorded)
+
+    async def interrupt(self) -> None:
+        if self.opening.observe or not self.busy:
+            return
+        for id in list(self.errands):
+            await self.ask("builder", Cancel(command=id), Done)
+            return
+        await self.ask("main", Interrupt(), Message)
+
+    async def after_leader(self, key: str) -> None:
+        if command := next((each for each in commands.COMMANDS if each.leader == key), None):
+            await self.enter(f"/{command.name}", False)
+
+    async def page_back(self) -> None:
+        transcript = self.app.transcript
+        async with self._opening_session:
+            if transcript.trimmed:
+                transcript.trimmed = False
+                self._paged_to = next((item.seq - 1 for item in transcript.items if item.seq), 0)
+            if self._paged_to and transcript.scroll_y == 0:
+                earlier = Recap(events=RECAP_EVENTS, before=self._paged_to + 1)
+                page = await self.ask("store", earlier, Page)
+                self._paged_to = page.head
+                transcript.prepend(self.screen.items_of(page, Projection()))

@@ -1,0 +1,44 @@
+"""Everything that the HUD and the sidebar are drawn from."""
+
+from dataclasses import dataclass, field
+
+from actors.ledger import Attempt
+from bus.messages.conversation import Usage
+from bus.messages.job import VerifierResult
+from ui.projection import Projection
+from ui.tui.labels import label
+from ui.tui.palette import PALETTES, Palette
+from ui.tui.preferences import Preferences
+
+
+@dataclass
+class Facts:
+    preferences: Preferences
+    project: str
+    observing: bool = False
+    view: Projection = field(default_factory=Projection)
+    session: str = ""
+    opened: float = 0.0
+    git: str = ""
+    usage: dict[str, Usage] = field(default_factory=dict)  # By role, over the session.
+
+    @property
+    def palette(self) -> Palette:
+        return PALETTES[self.preferences.theme]
+
+    @property
+    def total(self) -> Usage:
+        return sum(self.usage.values(), Usage())
+
+    def say(self, word: str) -> str:
+        return label(word, self.preferences.language)
+
+    def state_of(self, attempt: Attempt) -> str:
+        if isinstance(attempt.result, VerifierResult):
+            return attempt.result.receipt.verdict
+        if attempt.result:
+            return attempt.result.status
+        if attempt.started.role == "verifier":
+            return "running"
+        call = self.view.calls.get(attempt.started.conversation)
+        return call.name if call else "thinking"

@@ -1,0 +1,168 @@
+"""The status lines under the prompt, and the activity lines above it."""
+
+import time
+
+from rich.text import Text
+
+from ui.inert import one_line
+from ui.tui.facts import Facts
+from ui.words import cost, count, duration
+
+BAR_CELLS = 10
+YELLOW_FROM, RED_FROM = 0.70, 0.85
+TOOL_TALLIES = 4
+AGENTS_SHOWN = 3
+WAITING_SHOWN = 3
+SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
+
+
+def hud(facts: Facts, width: int) -> Text:
+    """The session's line, and then as many lines as the preset's parts need."""
+    preset = facts.preferences.hud
+    session = [_model(facts), _context(facts)]
+    work = []
+    if preset != "minimal":
+        session += [_place(facts), Text(cost(facts.total), facts.palette.muted)]
+        work = [_tasks(facts), _agents(facts), _build(facts), _tests(facts), _debug(facts)]
+    if preset == "full":
+        session.append(_session(facts))
+        work.append(_tools(facts))
+    lines = [*_filled(session, width, facts), *_filled(work, width, facts)]
+    return Text("\n", no_wrap=True, overflow="ellipsis").join(lines)
+
+
+def activity(facts: Facts, busy: bool) -> Text:
+    colours, view, lines = facts.palette, facts.view, []
+    job, progress = view.ledger.open_job, view.status.progress
+    if busy:
+        line = Text(f"{SPINNER[int(time.time() * 5) % len(SPINNER)]} ", colours.accent)
+        if job and job.open_questions:
+            line.append(facts.say("needs your answer"), colours.warn)
+        elif progress and progress.total:
+            line.append(f"{facts.say(progress.stage)} {progress.done}/{progress.total} ")
+            line.append(_bar(progress.done / progress.total, colours.accent, facts))
+        else:
+            line.append(facts.say(progress.stage) if progress else _doing(facts))
+        elapsed = [duration(max(0, time.time() - view.status.job_started))] if job else []
+        hints = [*elapsed, *[facts.say("esc interrupts")] * (not facts.observing)]
+        lines.append(line.append("".join(f" · {hint}" for hint in hints), colours.muted))
+    for spoke in list(view.ledger.unheard.values())[-WAITING_SHOWN:] if job else ():
+        state = facts.say("queued" if spoke.queued or spoke.review else "sent")
+        lines.append(
+            Text.assemble((f"↳ {state} ", colours.warn), (one_line(spoke.text), colours.muted))
+        )
+    return Text("\n", no_wrap=True, overflow="ellipsis").join(lines)
+
+
+def _filled(parts: list[Text | None] | list[Text], width: int, facts: Facts) -> list[Text]:
+    lines: list[Text] = []
+    for part in filter(None, parts):
+        if lines and lines[-1].cell_len + 3 + part.cell_len <= width:
+            lines[-1] = Text.assemble(lines[-1], (" │ ", facts.palette.rule), part)
+        else:
+            lines.append(part)
+    return lines
+
+
+def _doing(facts: Facts) -> str:
+    job = facts.view.ledger.open_job
+    if (
+        running := next((task.running for task in job.open_tasks if task.running), None)
+        if job
+        else None
+    ):
+        return f"{facts.say(running.started.role)}: {facts.say(facts.state_of(running))}"
+    call = next(iter(facts.view.calls.values()), None)
+    return one_line(call.name) if call else facts.say("thinking" if job else "running")
+
+
+def _labelled(facts: Facts, name: str, *parts: str | Text | tuple[str, str]) -> Text:
+    return Text.assemble((f"{facts.say(name)} ", facts.palette.muted), *parts)
+
+
+def _bar(share: float, colour: str, facts: Facts) -> Text:
+    full = round(min(share, 1) * BAR_CELLS)
+    return Text.assemble(("━" * full, colour), ("━" * (BAR_CELLS - full), facts.palette.rule))
+
+
+def _model(facts: Facts) -> Text:
+    text = Text(one_line(facts.view.status.model.partition("/")[2], 32), facts.palette.accent)
+    for mode, on in (("direct", facts.view.ledger.direct), ("observing", facts.observing)):
+        if on:
+            text.append(f" {facts.say(mode)}", f"bold {facts.palette.warn}")
+    return text
+
+
+def _context(facts: Facts) -> Text:
+    status, colours = facts.view.status, facts.palette
+    if status.context and not status.window:
+        return _labelled(facts, "context", count(status.context))
+    share = status.context / (status.window or 1)
+    colour = (
+        colours.bad if share >= RED_FROM else colours.warn if share >= YELLOW_FROM else colours.good
+    )
+    tokens = f" {count(status.context)}/{count(status.window)}" if share >= RED_FROM else ""
+    return _labelled(
+        facts, "context", _bar(share, colour, facts), (f" {share:.0%}{tokens}", colour)
+    )
+
+
+def _place(facts: Facts) -> Text:
+    git = f" {one_line(facts.git, 30)}" if facts.git else ""
+    return Text.assemble(one_line(facts.project, 30), (git, facts.palette.worker))
+
+
+def _session(facts: Facts) -> Text:
+    age = duration(max(0, time.time() - facts.opened))
+    return _labelled(facts, "session", f"{facts.session[-4:]} {age} {count(facts.total.tokens)}")
+
+
+def _tasks(facts: Facts) -> Text | None:
+    job = facts.view.ledger.open_job
+    if not job or not job.tasks:
+        return None
+    return _labelled(facts, "tasks", f"{len(job.tasks) - len(job.open_tasks)}/{len(job.tasks)}")
+
+
+def _agents(facts: Facts) -> Text | None:
+    job = facts.view.ledger.open_job
+    roles = [task.running.started.role for task in job.tasks if task.running] if job else []
+    more = f" +{len(roles) - AGENTS_SHOWN}" if roles[AGENTS_SHOWN:] else ""
+    names = ", ".join(map(facts.say, roles[:AGENTS_SHOWN])) + more
+    return _labelled(facts, "agents", (names, facts.palette.worker)) if roles else None
+
+
+def _tools(facts: Facts) -> Text | None:
+    tallies = facts.view.status.tools.most_common(TOOL_TALLIES)
+    text = " ".join(f"{one_line(name, 20)}×{number}" for name, number in tallies)
+    return _labelled(facts, "tools", text) if text else None
+
+
+def _build(facts: Facts) -> Text | None:
+    if (build := facts.view.status.build) is None:
+        return None
+    errors = sum(each.severity == "error" for each in build.diagnostics) + build.more_errors
+    text = {"passed": "✓", "failed": f"✗ {errors}"}.get(build.status, facts.say(build.status))
+    return _labelled(facts, "build", (text, facts.palette.for_status(build.status)))
+
+
+def _tests(facts: Facts) -> Text | None:
+    tests = facts.view.status.tests
+    if tests is None or tests.build.status != "passed":
+        return None
+    colour = facts.palette.for_status("passed" if tests.green else "failed" if tests.cases else "")
+    mark = "✓" if tests.green else "✗"
+    return _labelled(
+        facts, "test", (f"{mark} {len(tests.named('passed'))}/{len(tests.cases)}", colour)
+    )
+
+
+def _debug(facts: Facts) -> Text | None:
+    job = next(reversed(facts.view.ledger.jobs.values()), None)
+    attempts = [attempt for task in (job.tasks if job else ()) for attempt in task.attempts]
+    if not (rounds := [attempt for attempt in attempts if attempt.started.role == "debugger"]):
+        return None
+    state = facts.state_of(rounds[-1])
+    return _labelled(
+        facts, "debug", (f"#{len(rounds)} {facts.say(state)}", facts.palette.for_status(state))
+    )

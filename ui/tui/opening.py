@@ -1,0 +1,46 @@
+"""Starts the TUI."""
+
+import os
+import signal
+import sys
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from persistence.layout import Project
+from ui.tui.terminal import prepare_terminal
+
+if TYPE_CHECKING:
+    from bus.messages.settings import ModelSettings
+
+TO_THE_DEMO = 75  # An exit code of the app's, which nobody else sees.
+
+
+@dataclass(frozen=True)
+class Opening:
+    project: Project
+    session: str | None = None  # The start of its id; empty for the latest, None for a new one.
+    prompt: str = ""
+    direct: bool | None = None
+    model: str | None = None
+    budget: str | None = None
+    observe: bool = False
+    recorded: "ModelSettings | None" = None  # The demo's, whose cluster ends with the TUI.
+    notice: str = ""
+
+
+def in_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def open_tui(opening: Opening) -> int:
+    """Returns the exit code."""
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)  # The terminal has gone; the job stays.
+    prepare_terminal()
+    from ui.tui.app import AirApp
+
+    app = AirApp(opening)
+    if farewell := app.run():
+        print(farewell, file=sys.stderr if app.return_code else sys.stdout)
+    if app.return_code == TO_THE_DEMO:
+        os.execv(sys.executable, [sys.executable, "-P", sys.argv[0], "demo"])
+    return app.return_code or 0
