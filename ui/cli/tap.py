@@ -1,72 +1,99 @@
 """`air tap`."""
 
-import json
-from datetime import datetime
+import os
+import sys
+import time
+from functools import partial
 
 import click
 
-from actors.runtime.cluster import Cluster, ClusterGone
-from bus.client import actor_of
-from bus.codec import topic_of
-from bus.follower import Follower
-from bus.messages.base import Envelope, Event, tagged
-from bus.messages.store import Fetch
-from bus.sockets import TAP
+from actors.runtime.cluster import Cluster
 from persistence.errors import ConfigError
+from persistence.layout import Session
 from ui.cli.app import this_project
-from ui.launch import stored
-from ui.link import Link
+from ui.inert import inert
 from ui.sessions import session_of
-from ui.words import one_line
+from ui.tap import causes, render
+from ui.tap.filters import Filter
+from ui.tap.rates import Rates
+from ui.tap.row import Row
+from ui.tap.traffic import Listener, journalled
 
 
 @click.command()
 @click.argument("session", required=False)
-@click.option("--topic", "topics", multiple=True, help="Only topics that hold this text.")
-@click.option("--actor", "actors", multiple=True, help="Only what this actor sends or is sent.")
+@click.option("--topic", "topics", multiple=True, help="A topic's start, a part of it, or a glob.")
+@click.option("--actor", "actors", multiple=True, help="What this name or role sends or is sent.")
+@click.option("--task", "tasks", multiple=True, help="The messages of this task, such as t1.")
 @click.option("--from-start", is_flag=True, help="Begin with the journal; works on past sessions.")
+@click.option("--why", metavar="ID", help="The chain of causes of this message id or seq.")
+@click.option("--rates", is_flag=True, help="Messages and bytes a second, for each topic.")
+@click.option("--full", is_flag=True, help="Whole bodies, and every cause.")
 @click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
 def tap(
-    session: str | None, topics: list[str], actors: list[str], from_start: bool, as_json: bool
+    session: str | None,
+    topics: list[str],
+    actors: list[str],
+    tasks: list[str],
+    from_start: bool,
+    why: str | None,
+    rates: bool,
+    full: bool,
+    as_json: bool,
 ) -> None:
-    """Show bus traffic: events, and routed commands with their answers."""
+    """Show bus traffic: events, and routed commands with their answers.
 
-    def show(entry: Envelope, to: str = "") -> None:
-        message = entry.message
-        topic = (
-            topic_of(message) if isinstance(message, Event) and not to else f"routed.{message.type}"
-        )
-        if topics and not any(wanted in topic for wanted in topics):
-            return
-        if actors and not {actor_of(entry.sender), actor_of(to)} & set(actors):
-            return
-        row = entry.model_dump() | {"type": message.type, "topic": topic, "to": to}
-        body = json.dumps(tagged(message), ensure_ascii=False, default=repr)
-        when = f"{datetime.fromtimestamp(entry.time):%H:%M:%S.%f}"[:-3]
-        line = f"{when} {entry.sender}{' > ' + to if to else ''} {topic} {one_line(body, 160)}"
-        click.echo(json.dumps(row, default=repr) if as_json else line)
-
-    def overhear(topic: str, entry: Envelope) -> None:
-        show(entry, topic.removeprefix(TAP.decode()) if topic.startswith(TAP.decode()) else "")
-
+    Each filter may be repeated. A message must match one value of every filter that is given.
+    """
+    if rates and (why is not None or full):
+        raise click.UsageError("--rates shows no messages, so leave out --why and --full.")
     chosen = session_of(this_project(), session)
-    if cluster := Cluster.find(chosen):
-        try:
-            link = Link(cluster, "tap")
-            Follower(
-                link.bus,
-                show,
-                "",
-                0 if from_start else link.history()[1],
-                [b"live.", TAP],
-                overhear,
-            )
-            while True:
-                link.bus.poll()
-        except ClusterGone:
-            return
-    if not from_start:
+    wanted = Filter(topics, actors, tasks, partial(causes.issuer, chosen))
+    terminal = sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
+    colour = terminal and not os.environ.get("NO_COLOR")
+
+    def show(row: Row) -> None:
+        if wanted.passes(row):
+            line = render.as_json(row) if as_json else render.as_text(row, full=full)
+            click.echo(line, color=colour)
+
+    if why is not None:
+        for row in causes.why(chosen, why.strip()):
+            show(row)
+    elif rates:
+        table = Rates(in_place=terminal and not as_json, colour=colour)
+        _measure(chosen, wanted, table, from_start, as_json)
+    elif cluster := Cluster.find(chosen):
+        _report_end(Listener(cluster, show).run(from_start, lambda: None))
+    elif from_start:
+        for row in journalled(chosen):
+            show(row)
+    else:
         raise ConfigError(f"Session {chosen.id} is not running. Add --from-start for its journal.")
-    with stored(chosen) as journal:
-        for entry in journal.read(Fetch()):
-            show(entry)
+
+
+def _measure(
+    session: Session, wanted: Filter, rates: Rates, from_start: bool, as_json: bool
+) -> None:
+    def add(row: Row) -> None:
+        if row.time:  # Also of a hidden row, so that a filter changes no rate.
+            rates.note_time(row.time)
+        if wanted.passes(row):
+            rates.add(row)
+
+    if not (cluster := Cluster.find(session)):
+        for row in journalled(session):
+            add(row)
+        rates.conclude(as_json=as_json)
+        return
+    rates.note_time(time.time())
+    try:
+        reason = Listener(cluster, add).run(from_start, rates.refresh)
+    finally:  # After Ctrl+C too.
+        rates.note_time(time.time())
+        rates.conclude(as_json=as_json)
+    _report_end(reason)
+
+
+def _report_end(reason: str) -> None:
+    click.echo(f"The cluster has ended. {inert(reason)}".strip(), err=True)
