@@ -85,7 +85,12 @@ class Terminal:
     def wait_exit(self):
         """The exit status, or minus the signal that ended the program."""
         ending = "#{pane_dead_status}#{?pane_dead_signal,-#{pane_dead_signal},}"
-        self.wait_for(lambda _: self._ask(ending))
+
+        def has_ended(_):
+            self._tmux("run-shell", "true")  # tmux can miss a child's end until another child ends.
+            return self._ask(ending)
+
+        self.wait_for(has_ended)
         return int(self._ask(ending))
 
     def hang_up(self):

@@ -34,7 +34,7 @@ class PromptBox(Widget):
             max-height: 10;
             padding: 0;
             background: transparent;
-            scrollbar-size-vertical: 1;
+            scrollbar-size: 0 1;
             scrollbar-gutter: stable;
             scrollbar-background: $surface;
             & .text-area--placeholder { color: $text-muted; }

@@ -150,6 +150,4 @@ class Editor(TextArea, inherit_bindings=False):
         return super().render_lines(crop)
 
     def on_resize(self) -> None:
-        # Later, once the text is wrapped anew.
-        self.call_later(self.refresh, layout=True)
-        self.call_later(self.scroll_cursor_visible)
+        self.call_later(self.scroll_cursor_visible)  # Once the text is wrapped anew.
