@@ -161,6 +161,10 @@ def test_commands_complete(drive):
         await app.send("ctrl+u", list("/diff"), "enter", list("/d"), "escape", "enter")
         await app.send(list("a /d"), "enter", list("/do"), "tab", "enter")
         assert app.heard == ["/diff", "/d", "a /d", "/done "]
+        await app.send(list("/d"))
+        await app.pilot.click(Popup, offset=(3, 2))
+        await app.send("x")
+        assert app.box.text == "/diff x"
 
 
 def test_files_complete(drive, tmp_path):

@@ -23,7 +23,6 @@ class PromptBox(Widget):
     DEFAULT_CSS = """
     PromptBox {
         height: auto;
-        padding: 1 1 1 2;
         background: $surface;
         border-left: outer $primary;
         &.-shell { border-left: outer $warning; }
@@ -31,8 +30,8 @@ class PromptBox(Widget):
         &.-search { border-left: outer $foreground-muted; }
         & > Editor {
             height: auto;
-            max-height: 10;
-            padding: 0;
+            max-height: 12;
+            padding: 1;
             background: transparent;
             scrollbar-size: 0 1;
             scrollbar-gutter: stable;
@@ -143,8 +142,9 @@ class PromptBox(Widget):
         return True
 
     async def _use_completion_key(self, key: str) -> bool:
-        if key == "tab" or (key == "enter" and self._popup.choices):
-            await self._completion.catch_up()
+        chooses = key == "tab" or (key == "enter" and self._popup.choices)
+        if chooses and not await self._completion.catch_up():
+            return True
         if key == "escape" and self._popup.is_open:
             self._completion.dismiss()
         elif not self._popup.choices:

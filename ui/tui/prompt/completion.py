@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from textual.worker import Worker, get_current_worker
+from textual.worker import get_current_worker
 
 from ui.tui.prompt.editor import Editor
 from ui.tui.prompt.popup import Choice, Popup
@@ -15,6 +15,7 @@ from ui.tui.prompt.popup import Choice, Popup
 if TYPE_CHECKING:
     from ui.tui.prompt.files import FileIndex
 
+LONGEST_WAIT = 2  # Seconds. Later keys wait too, so a slow listing must not hold them for long.
 COMMAND = re.compile(r"/[^\s/]*")
 # Not in a mail address, but straight after Chinese, which is written without spaces.
 MENTION = re.compile(r'(?<![A-Za-z0-9_])@(?:"[^"]{0,200}|[^\s"@]{0,200})\Z')
@@ -26,7 +27,8 @@ class Completion:
         self._word = ""  # What the popup's choices are for.
         self._dismissed = False
         self._index: FileIndex | None = None
-        self._finder: Worker[None] | None = None
+        self._idle = asyncio.Event()  # No search for files is under way.
+        self._idle.set()
 
     @property
     def is_typed_out(self) -> bool:
@@ -39,21 +41,24 @@ class Completion:
         self._word, self._dismissed = word, False
         if not word.startswith("@"):
             self._popup.show(_matching(commands, word[1:].lower()) if word else ())
-        elif not self._finder or self._finder.is_finished:
+        elif self._idle.is_set():
             is_new = not (previous.startswith("@") and self._index)
             if is_new:
                 self._popup.show(note="Listing files…")
-            self._finder = self._editor.run_worker(self._find_files(is_new))
+            self._idle.clear()
+            self._editor.run_worker(self._find_files(is_new))
 
     def dismiss(self) -> None:
         """Stay closed until the word changes."""
         self._word, self._dismissed = self._word_at_caret(), True
         self._popup.show()
 
-    async def catch_up(self) -> None:
-        """Wait until the choices are for the word as it stands."""
-        if self._finder and self._wants_files:
-            await self._finder.wait()
+    async def catch_up(self) -> bool:
+        """Wait until the choices are for the word as it stands. False if that takes too long."""
+        try:
+            return not self._wants_files or await asyncio.wait_for(self._idle.wait(), LONGEST_WAIT)
+        except TimeoutError:
+            return False
 
     def accept(self) -> None:
         if (text := self._popup.chosen) is None:
@@ -79,12 +84,15 @@ class Completion:
     async def _find_files(self, refresh: bool) -> None:
         """One search at a time, each for the newest word, so that fast typing queues no work."""
         word = None
-        while self._wants_files and word != self._word:
-            word = self._word
-            paths, note = await asyncio.to_thread(self._search, _query(word), refresh)
-            refresh = False
-            if self._wants_files:
-                self._popup.show([Choice(path) for path in paths], note, paths=True)
+        try:
+            while self._wants_files and word != self._word:
+                word = self._word
+                paths, note = await asyncio.to_thread(self._search, _query(word), refresh)
+                refresh = False
+                if self._wants_files:
+                    self._popup.show([Choice(path) for path in paths], note, paths=True)
+        finally:
+            self._idle.set()
 
     def _search(self, query: str, refresh: bool) -> tuple[list[str], str]:
         """The paths, or why there are none."""

@@ -60,7 +60,7 @@ class Popup(Widget):
 
     def render(self) -> Content:
         width = self.size.width
-        muted = self.get_visual_style("popup--hint", partial=True)
+        muted = self.get_visual_style("popup--hint")
         column = max((cell_len(each.value) for each in self.choices if each.hint), default=0)
         rows = []
         for index, choice in enumerate(self.choices[self._top : self._top + ROWS], self._top):
