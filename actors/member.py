@@ -8,9 +8,30 @@ from bus.client import Refused, expected
 from bus.follower import Follower
 from bus.line import Line
 from bus.messages.base import Cancel, Command, Done, Envelope, Event, Message
-from bus.messages.cluster import AgentExited, AgentStarted, Launch, StartActor
-from bus.messages.job import QuestionAnswered, QuestionAsked
+from bus.messages.builder import BuildFinished, TestsFinished
+from bus.messages.cluster import Launch, StartActor
+from bus.messages.job import (
+    AttemptFinished,
+    AttemptStarted,
+    JobInterrupted,
+    QuestionAnswered,
+    QuestionAsked,
+    TaskCreated,
+    TaskFinished,
+)
 from tools.host import Interrupted
+
+# What makes a member act. Other job events pass by, and are no cause of what it does next.
+CAUSES = (
+    TaskCreated
+    | TaskFinished
+    | AttemptStarted
+    | AttemptFinished
+    | JobInterrupted
+    | QuestionAnswered
+    | BuildFinished
+    | TestsFinished
+)
 
 Answer = TypeVar("Answer", bound=Message)
 
@@ -81,5 +102,5 @@ class Member(Actor):
 
     def _observe(self, entry: Envelope) -> None:
         self.ledger.apply(entry.message)
-        if not isinstance(entry.message, AgentStarted | AgentExited):
+        if isinstance(entry.message, CAUSES):
             self.bus.cause = entry.id

@@ -66,6 +66,7 @@ class Follower:
                 self._offer(envelope)
             else:
                 self._overhear(frames[0].decode(errors="replace"), envelope)
+        self._check_at = time.monotonic() + QUIET_SECONDS  # So long a queue may have overflowed.
 
     def _offer(self, envelope: Envelope) -> None:
         self._check_at = time.monotonic() + QUIET_SECONDS

@@ -32,7 +32,7 @@ def _section(item: Item) -> str:
         case Call(output=output) if output:
             body = _fenced(output.diff, "diff") if output.diff else _fenced(output.text)
             return f"{_fenced(f'{item.name} {one_line(item.subject, 500)}')}\n\n{body}"
-        case Handover():
+        case Handover() if item.task:
             return f"### {item.role} ({item.task})"
         case Verdict() if not isinstance(item.result, VerifierResult):
             return describe_result(item.result)

@@ -49,7 +49,7 @@ class Note(Item):
 
 @dataclass(eq=False, kw_only=True)
 class Handover(Item):
-    """A worker takes over the task."""
+    """A worker takes over the task; with no task, Main is back."""
 
     task: str
 

@@ -133,7 +133,7 @@ def _lines(item: Item) -> list[str]:
     match item:
         case Speech(done=True) if item.text:
             return [f"  {line}" for line in inert(item.text).splitlines()]
-        case Handover():
+        case Handover() if item.task:
             return [click.style(f"{item.role} ({item.task})", fg="cyan", bold=True)]
         case Call() if item.output is None and item.name not in QUIET_CALLS:
             return [f"  {click.style(item.name, bold=True)} {one_line(item.subject)}".rstrip()]

@@ -23,6 +23,7 @@ from bus.messages.job import (
     JobFinished,
     ModeChanged,
     QuestionAnswered,
+    TaskFinished,
     UserHeard,
 )
 from toolchain.report import render_build, render_tests
@@ -69,6 +70,8 @@ class Projection:
                 whose = started.conversation
                 verdict = Verdict(conversation=whose, role=started.role, result=event.result)
                 return [*self._end_speech(whose), verdict]
+            case TaskFinished() if self.ledger.tasks[event.task].created.kind != "gate":
+                return [Handover(task="")]
             case JobFinished():
                 ending = Ending(finished=event, seconds=time - self.status.job_started)
                 return [*self._end_speech("main"), ending]
@@ -173,7 +176,7 @@ def _answer_note(job: Job, answer: QuestionAnswered) -> list[Item]:
         return []
     asked = job.questions[answer.question]
     said = asked.choices.get(answer.choice, answer.choice)
-    text = f"{asked.title} {one_line(asked.detail)}: "
+    text = f"{asked.title} ({one_line(asked.detail)}) "
     if answer.by_person:
         return [Note(text=f"{text}{said}.")]
-    return [Note(text=f"{text}refused, as nobody is there to ask.", level="warning")]
+    return [Note(text=f"{text}No, as nobody is there to ask.", level="warning")]

@@ -99,6 +99,7 @@ class Main(Member):
     # Talking
 
     def _hear(self, spoke: UserSpoke, job: str) -> None:
+        self.bus.cause = spoke.id
         events: list[Event] = [UserHeard(id=spoke.id, job=job)]
         if job not in self.ledger.jobs:
             events.insert(0, JobStarted(job=job, text=spoke.text, terms=spoke.terms))

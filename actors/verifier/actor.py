@@ -13,7 +13,7 @@ class Verifier(Worker):
         self.state = "verifying"
         start = self.start_tree
         receipt = Gate(self._ask_builder, start, self.ledger.tested.get(start, [])).check()
-        summary = " ".join(receipt.reasons) or f"It builds, and tests pass: {receipt.passed}."
+        summary = " ".join(receipt.reasons) or "It builds, and its tests pass."
         green = receipt.verdict == "verified"
         self.finish(
             VerifierResult(

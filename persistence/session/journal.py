@@ -17,14 +17,16 @@ from persistence.session.tables import Conflict, derive
 
 PAGE_BYTES = 2**20  # Keeps a page far below the bus's limit, and the store free for others.
 RECAP_BYTES = 4 * PAGE_BYTES
-# All from the cut on; the job events since the start of the job that the cut falls in; and, from
-# before that, the settings that still hold and the messages that Main had not yet heard.
+# All from the cut on; of the job that the cut falls in, its job events and its latest calls; and,
+# from before that, the settings that still hold and the messages that Main had not yet heard.
 RECAP = """seq IN (
     WITH early AS NOT MATERIALIZED
         (SELECT * FROM events WHERE conversation IS NULL AND seq <= :cut),
     start AS (SELECT coalesce(max(seq), 0) AS seq FROM early WHERE type = 'job_started')
     SELECT seq FROM events WHERE seq > :cut AND seq <= :end
     UNION SELECT seq FROM early WHERE seq >= (SELECT seq FROM start)
+    UNION SELECT max(seq) FROM events WHERE seq BETWEEN (SELECT seq FROM start) AND :cut
+        AND type IN ('tool_started', 'tool_finished') GROUP BY conversation
     UNION SELECT max(seq) FROM early WHERE type IN ('mode_changed', 'model_chosen') GROUP BY type
     UNION SELECT seq FROM early WHERE type = 'user_spoke' AND body ->> 'id' NOT IN (
         SELECT body ->> 'id' FROM early WHERE type = 'user_heard' AND seq < (SELECT seq FROM start)

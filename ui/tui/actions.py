@@ -75,7 +75,7 @@ async def model(desk: "Desk", name: str) -> None:
 async def cost(desk: "Desk", _: str) -> None:
     spent = await desk.ask("store", Tally(), Spent)
     rows = [
-        (role, f"{usage.requests} requests", words.spending(usage))
+        (role, f"{usage.requests}×", words.spending(usage))
         for role, usage in (spent.roles | {"total": spent.total}).items()
     ]
     desk.show(Listing(title="This session", rows=list(rows)))

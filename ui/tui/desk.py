@@ -18,7 +18,7 @@ from bus.messages.store import Page, Recap, Recorded
 from persistence.config import MissingKey, parse_budget
 from persistence.errors import ConfigError, StorageError
 from persistence.layout import Session
-from ui.items import Item, Listing, Note
+from ui.items import Call, Item, Listing, Note
 from ui.launch import models_for, start_cluster
 from ui.projection import Projection
 from ui.sessions import session_of, summarise
@@ -217,4 +217,6 @@ class Desk:
                 earlier = Recap(events=RECAP_EVENTS, before=self._paged_to + 1)
                 page = await self.ask("store", earlier, Page)
                 self._paged_to = page.head
-                transcript.prepend(self.screen.items_of(page, Projection()))
+                # A call that ends on a later page is shown there.
+                items = self.screen.items_of(page, Projection())
+                transcript.prepend(i for i in items if not isinstance(i, Call) or i.output)

@@ -25,8 +25,7 @@ def hud(facts: Facts, width: int) -> Text:
         session += [_place(facts), Text(cost(facts.total), facts.palette.muted)]
         work = [_tasks(facts), _agents(facts), _build(facts), _tests(facts), _debug(facts)]
     if preset == "full":
-        session.append(_session(facts))
-        work.append(_tools(facts))
+        work = [_session(facts), *work, _tools(facts)]
     lines = [*_filled(session, width, facts), *_filled(work, width, facts)]
     return Text("\n", no_wrap=True, overflow="ellipsis").join(lines)
 

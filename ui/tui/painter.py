@@ -66,9 +66,8 @@ class Painter:
                     "!" if item.level == "warning" else "·", item.text, colour, width
                 )
             case items.Handover():
-                title = Text.assemble(
-                    (item.role, f"bold {colours.worker}"), (f" {item.task} ", colours.muted)
-                )
+                name = (item.role, f"bold {colours.worker if item.task else colours.accent}")
+                title = Text.assemble(name, (f" {item.task}".rstrip() + " ", colours.muted))
                 title.append("─" * (width - title.cell_len), colours.rule)
                 return [BLANK, *self._draw(title, width)]
             case items.Verdict():
@@ -149,8 +148,9 @@ class Painter:
 
     def _draw_prose(self, markdown: str, width: int) -> list[Strip]:
         rows = self._draw(Prose(markdown, self.palette.code), width, indent=2)
-        while rows and not rows[0].text.strip():
-            del rows[0]
+        for end in (0, -1):
+            while rows and not rows[end].text.strip():
+                del rows[end]
         # A character reference can spell what `inert` has removed.
         return [Strip([Segment(inert(part.text), part.style) for part in row]) for row in rows]
 

@@ -33,7 +33,8 @@ def _spread(left: Text, right: Text, width: int) -> Text:
 
 
 def _tasks(facts: Facts, width: int) -> Iterator[Text]:
-    for task in list(facts.view.ledger.tasks.values())[-TASKS_SHOWN:]:
+    tasks = list(facts.view.ledger.tasks.values())[-TASKS_SHOWN:]
+    for task in tasks:
         state = task.finished.status if task.finished else "running" if task.attempts else "waiting"
         after = f"← {', '.join(task.created.depends_on)}" if task.created.depends_on else ""
         title = Text.assemble(
@@ -41,7 +42,7 @@ def _tasks(facts: Facts, width: int) -> Iterator[Text]:
             one_line(task.created.goal),
         )
         yield _spread(title, Text(after, facts.palette.muted), width)
-        if task.finished is None or task.created.job == next(reversed(facts.view.ledger.jobs)):
+        if task.finished is None or task.created.job == tasks[-1].created.job:
             yield from _workers(task, facts, width)
 
 
