@@ -275,3 +275,15 @@ def test_without_a_terminal_it_names_air_run(rig):
 
     assert run.returncode == 2 and "air run" in run.stderr
     assert "air build" in rig.air("biuld").stderr
+
+
+def test_a_drag_copies_the_text(rig):
+    rig.script = {"main": [Reply("Take 这个 word.")]}
+
+    with rig.terminal("Hi.") as terminal:
+        terminal._tmux("set", "-g", "set-clipboard", "on")
+        lines = terminal.wait_for("0% cached").split("\n")
+        y = 1 + next(y for y, line in enumerate(lines) if "Take" in line)
+        terminal.type(f"\x1b[<0;4;{y}M\x1b[<32;9;{y}M\x1b[<32;15;{y}M\x1b[<0;15;{y}m")
+        terminal.wait_for(lambda _: "Take 这个 w" in terminal._tmux("list-buffers"))
+        leave(terminal)

@@ -43,7 +43,7 @@ def ended(app):
 
 
 def text_of(view):
-    return "\n".join(view.render_line(y).text for y in range(view.size.height))
+    return "\n".join(line.text for line in view.render_lines(view.size.region))
 
 
 def row_of(text, word):

@@ -3,7 +3,6 @@
 import os
 import signal
 import sys
-from difflib import get_close_matches
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -34,6 +33,13 @@ def this_project() -> Project:
     return Project.around(Path.cwd(), has_build)
 
 
+def _refuse_a_typo(word: str, ctx: click.Context) -> None:
+    from difflib import get_close_matches
+
+    if meant := get_close_matches(word, COMMANDS, n=1, cutoff=0.75):
+        ctx.fail(f"Did you mean `air {meant[0]}`? For a prompt, use `air chat {word}`.")
+
+
 class Air(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
@@ -44,9 +50,8 @@ class Air(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """`air` and `air PROMPT` mean `air chat`."""
         if not args or args[0] not in (*COMMANDS, *ctx.help_option_names, "--version"):
-            word = args[0] if args else ""
-            if word.isalpha() and (meant := get_close_matches(word, COMMANDS, n=1, cutoff=0.75)):
-                ctx.fail(f"Did you mean `air {meant[0]}`? For a prompt, use `air chat {word}`.")
+            if args and args[0].isalpha():
+                _refuse_a_typo(args[0], ctx)
             args = ["chat", *args]
         return super().parse_args(ctx, args)
 

@@ -78,6 +78,7 @@ class AirApp(App[str]):
     async def _open_desk(self) -> None:
         module = await asyncio.to_thread(import_module, "ui.tui.desk")
         gc.freeze()
+        gc.enable()
         self._desk = desk = module.Desk(self)
         await desk.begin()
         self._desk_ready.set()

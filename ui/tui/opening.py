@@ -1,5 +1,6 @@
 """Starts the TUI."""
 
+import gc
 import os
 import signal
 import sys
@@ -35,6 +36,7 @@ def in_terminal() -> bool:
 def open_tui(opening: Opening) -> int:
     """Returns the exit code."""
     signal.signal(signal.SIGHUP, signal.SIG_DFL)  # The terminal has gone; the job stays.
+    gc.disable()  # Until the app has imported the rest.
     prepare_terminal()
     from ui.tui.app import AirApp
 

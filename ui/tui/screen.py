@@ -29,7 +29,7 @@ from ui.tui.sidebar import sidebar
 if TYPE_CHECKING:
     from ui.tui.desk import Desk
 
-FRAME_SECONDS = 0.06  # However fast events come, the keys get the time between frames.
+FRAME_SECONDS = 0.08  # However fast events come, the keys get the time between frames.
 SPINNER_SECONDS = 0.2
 SIDEBAR_WIDTH = 36
 ANSWER_KEYS = {"yes": "y", "always": "a", "no": "n"}

@@ -7,7 +7,7 @@ from typing import Any
 
 from rich.style import Style
 from textual import events
-from textual.geometry import Size
+from textual.geometry import Region, Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.selection import Selection
@@ -76,15 +76,29 @@ class ItemView(ScrollView, can_focus=False):
         self.following = True
         self._jump(self.max_scroll_y)
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """Past Textual's styling of each line, which would cost more than all else in a frame."""
+        top, style, ground = self.scroll_offset.y, self.rich_style, self.background_colors[1]
+        lines = []
+        for row in range(top + crop.y, top + crop.bottom):
+            line = self._selected(row).crop_extend(0, self.size.width, None).apply_style(style)
+            for colours in self.get_line_filters():
+                line = line.apply_filter(colours, ground)
+            lines.append(line.crop(crop.x, crop.right))
+        return lines
+
     def render_line(self, y: int) -> Strip:
-        row, width = self.scroll_offset.y + y, self.scrollable_content_region.width
-        line = self._line(row).crop_extend(0, width, None).apply_style(self.rich_style)
-        if self.text_selection and (span := self.text_selection.get_span(row)):
-            start, end = (len(line.text) if at < 0 else at for at in span)
-            cuts = [line.index_to_cell_position(at) for at in (start, end)]
-            before, chosen, after = (line.crop(a, b) for a, b in pairwise([0, *cuts, width]))
-            line = Strip.join([before, chosen.apply_style(Style(reverse=True)), after])
-        return line.apply_offsets(0, row)
+        """Only for finding the text under the mouse."""
+        row = self.scroll_offset.y + y
+        return self._line(row).apply_offsets(0, row)
+
+    def _selected(self, row: int) -> Strip:
+        line = self._line(row)
+        if not (self.text_selection and (span := self.text_selection.get_span(row))):
+            return line
+        cuts = [line.index_to_cell_position(len(line.text) if at < 0 else at) for at in span]
+        before, chosen, after = (line.crop(a, b) for a, b in pairwise([0, *cuts, line.cell_length]))
+        return Strip.join([before, chosen.apply_style(Style(reverse=True)), after])
 
     def get_selection(self, selection: Selection) -> tuple[str, str]:
         text = "\n".join(line.text.rstrip() for block in self._blocks for line in block)
@@ -108,7 +122,11 @@ class ItemView(ScrollView, can_focus=False):
 
     def on_click(self, event: events.Click) -> None:
         place = event.get_content_offset(self)
-        if place and (row := self.scroll_offset.y + place.y) < self._starts[-1]:
+        if (
+            place
+            and not self.text_selection
+            and (row := self.scroll_offset.y + place.y) < self._starts[-1]
+        ):
             item = self.items[bisect_right(self._starts, row) - 1]
             self._toggled ^= {item}
             self.show([item])
