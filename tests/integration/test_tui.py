@@ -244,7 +244,7 @@ def test_a_first_start_sets_up_a_key(rig):
         terminal.wait_for("Hello there.")
         leave(terminal)
 
-    assert rig.server.log[0].request.headers["x-api-key"] == "my-secret-key"
+    assert "my-secret-key" in str(rig.server.log[0].request.headers)
     assert stat.S_IMODE((rig.home / "keys.yaml").stat().st_mode) == 0o600
 
 

@@ -87,7 +87,7 @@ class Terminal:
         ending = "#{pane_dead_status}#{?pane_dead_signal,-#{pane_dead_signal},}"
 
         def has_ended(_):
-            self._tmux("run-shell", "true")  # tmux can miss a child's end until another child ends.
+            self._tmux("run-shell", "-b", "true")  # tmux can miss a child's end until the next.
             return self._ask(ending)
 
         self.wait_for(has_ended)
