@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from bus.messages.base import Message
-from bus.messages.builder import CommandFinished, TestsFinished
-from bus.messages.cluster import AgentExited
+from bus.messages.builder import CommandFinished, CommandStarted, TestsFinished
+from bus.messages.cluster import AgentExited, AgentStarted
 from bus.messages.evidence import Receipt
 from bus.messages.job import (
     AttemptFinished,
@@ -114,6 +114,7 @@ class Ledger:
     jobs: dict[str, Job] = field(default_factory=dict)
     tasks: dict[str, Task] = field(default_factory=dict)
     attempts: dict[str, Attempt] = field(default_factory=dict)
+    running_commands: set[str] = field(default_factory=set)
     commands: deque[CommandFinished] = field(default_factory=lambda: deque(maxlen=COMMANDS_KEPT))
     tested: dict[str, list[TestsFinished]] = field(default_factory=dict)  # By tree, in this job.
 
@@ -152,7 +153,12 @@ class Ledger:
                 self.jobs[event.job].questions[event.question] = event
             case QuestionAnswered() if job := self.open_job:
                 job.answers.setdefault(event.question, event)
+            case CommandStarted():
+                self.running_commands.add(event.id)
+            case AgentExited(name="builder") | AgentStarted(name="main", incarnation=0):
+                self.running_commands.clear()
             case CommandFinished():
+                self.running_commands.discard(event.id)
                 self.commands.append(event)
             case JobInterrupted() if event.job in self.jobs:
                 self.jobs[event.job].interrupted = True

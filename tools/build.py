@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pydantic import Field
 
 from bus.messages.conversation import ToolOutput
-from bus.messages.evidence import Diagnostic
+from bus.messages.evidence import BuildResult, Diagnostic, TestResult
 from toolchain.report import render_build, render_tests
 from tools.tool import Tool, Workspace
 
@@ -18,14 +18,7 @@ class Build(Tool):
     target: str = Field("", description="Default: everything")
 
     def run(self, workspace: Workspace) -> ToolOutput:
-        result = workspace.host.build(self.target)
-        green = result.status == "passed"
-        return ToolOutput(
-            text=render_build(result),
-            is_error=not green,
-            artifact=result.log,
-            signatures=[] if green else _signatures(result.diagnostics),
-        )
+        return build_output(workspace.host.build(self.target))
 
 
 class Test(Tool):
@@ -36,14 +29,27 @@ class Test(Tool):
     filter: str = Field("", description="Regex on test names. Default: all")
 
     def run(self, workspace: Workspace) -> ToolOutput:
-        result = workspace.host.test(self.filter)
-        failures = [d for case in result.cases if case.status == "failed" for d in case.diagnostics]
-        return ToolOutput(
-            text=render_tests(result),
-            is_error=not result.green,
-            artifact=result.log or result.build.log,
-            signatures=[] if result.green else _signatures([*result.build.diagnostics, *failures]),
-        )
+        return test_output(workspace.host.test(self.filter))
+
+
+def build_output(result: BuildResult) -> ToolOutput:
+    green = result.status == "passed"
+    return ToolOutput(
+        text=render_build(result),
+        is_error=not green,
+        artifact=result.log,
+        signatures=[] if green else _signatures(result.diagnostics),
+    )
+
+
+def test_output(result: TestResult) -> ToolOutput:
+    failures = [d for case in result.cases if case.status == "failed" for d in case.diagnostics]
+    return ToolOutput(
+        text=render_tests(result),
+        is_error=not result.green,
+        artifact=result.log or result.build.log,
+        signatures=[] if result.green else _signatures([*result.build.diagnostics, *failures]),
+    )
 
 
 def _signatures(diagnostics: Iterable[Diagnostic]) -> list[str]:

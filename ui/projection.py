@@ -2,7 +2,7 @@
 
 from actors.ledger import Job, Ledger
 from bus.messages.base import Envelope, Message
-from bus.messages.builder import BuildFinished, CommandFinished, CommandStarted, TestsFinished
+from bus.messages.builder import CommandFinished, CommandStarted
 from bus.messages.cluster import AgentExited
 from bus.messages.conversation import (
     Delta,
@@ -14,7 +14,6 @@ from bus.messages.conversation import (
     Notice,
     Step,
     ToolFinished,
-    ToolOutput,
     ToolStarted,
 )
 from bus.messages.job import (
@@ -26,7 +25,6 @@ from bus.messages.job import (
     TaskFinished,
     UserHeard,
 )
-from toolchain.report import render_build, render_tests
 from ui.inert import one_line
 from ui.items import Briefing, Call, Ending, Handover, Item, Note, Speech, UserWords, Verdict
 from ui.status import Status
@@ -77,18 +75,12 @@ class Projection:
                 return [*self._end_speech("main"), ending]
             case QuestionAnswered() if job := self.ledger.open_job:
                 return _answer_note(job, event)
-            case BuildFinished(by_user=True, result=build):
-                output = ToolOutput(text=render_build(build), is_error=build.status != "passed")
-                return [Call(role="user", name="build", output=output)]
-            case TestsFinished(by_user=True, result=tests):
-                output = ToolOutput(text=render_tests(tests), is_error=not tests.green)
-                return [Call(role="user", name="test", subject=tests.filter, output=output)]
             case CommandStarted():
-                self.calls[event.id] = Call(role="user", name="shell", subject=event.command)
+                self.calls[event.id] = Call(role="user", name=event.tool, subject=event.command)
                 return [self.calls[event.id]]
             case CommandFinished():
                 call = self.calls.pop(
-                    event.id, Call(role="user", name="shell", subject=event.command)
+                    event.id, Call(role="user", name=event.tool, subject=event.command)
                 )
                 call.output, call.live = event.output, ""
                 return [call]
@@ -115,7 +107,10 @@ class Projection:
                 self._positions[conversation] = step.position + 1
                 return self._spoken(step)
             case ModelRetried():
-                return [*self._end_speech(conversation, void=True), *_retry_note(step)]
+                return [
+                    *self._end_speech(conversation, void=step.attempt < step.attempts),
+                    *_retry_note(step),
+                ]
             case ToolStarted():
                 call = Call(conversation=conversation, role=role, name=step.name)
                 call.subject, self.calls[conversation] = step.subject, call
@@ -157,6 +152,7 @@ class Projection:
         role = self._roles.get(conversation, conversation)
         speech = self._speech.setdefault(conversation, Speech(conversation=conversation, role=role))
         if delta.kind == "text":
+            speech.text += "…" * (delta.continues and not speech.text)  # We joined in the middle.
             speech.text += delta.text
         else:
             speech.thinking += delta.text

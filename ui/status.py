@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from bus.messages.base import Envelope
-from bus.messages.builder import BuildFinished, BuildProgress, TestsFinished
+from bus.messages.builder import BuildFinished, BuildProgress, CommandFinished, TestsFinished
 from bus.messages.conversation import (
     ModelChosen,
     ModelReplied,
@@ -51,7 +51,7 @@ class Status:
                 self.progress, self.build = None, event.result
             case TestsFinished(in_copy=False):
                 self.progress, self.build, self.tests = None, event.result.build, event.result
-            case TestsFinished() | AttemptFinished():
+            case TestsFinished() | AttemptFinished() | CommandFinished():
                 self.progress = None
             case JobFinished():
                 self.files |= {path: (0, 0) for path in event.changed if path not in self.files}

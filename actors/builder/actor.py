@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from functools import partial
 
 from actors.builder.for_user import run_for_user, uncommitted_diff
 from actors.builder.workshop import Workshop
@@ -57,10 +58,11 @@ class Builder(Actor):
             return plain_wait(fds, min(CANCEL_POLL_SECONDS, 1 if timeout is None else timeout))
 
         try:
-            if isinstance(errand.command.message, RunCommand):
-                return run_for_user(errand.command, self.root, self.bus, wait)
             workshop = Workshop(Project(self.root), wait, self._keep, self._progress)
             with workshop.runner:
+                if isinstance(errand.command.message, RunCommand):
+                    answer = partial(self._answer, workshop=workshop)
+                    return run_for_user(errand.command, self.root, self.bus, wait, answer)
                 return self._answer(errand.command.message, workshop)
         except Interrupted:
             return Failure(kind="interrupted", reason="Interrupted.")
@@ -89,14 +91,11 @@ class Builder(Actor):
             case RunTests(reuse=True) if reusable := self._reusable(workshop):
                 return reusable
             case RunTests():
-                run = workshop.test(command.filter)
-                finished = run.model_copy(update={"by_user": command.by_user})
+                finished = workshop.test(command.filter)
             case TestOtherTree():
                 finished = workshop.test_copy(command)
             case RunBuild():
-                finished = BuildFinished(
-                    result=workshop.build(command.target), by_user=command.by_user
-                )
+                finished = BuildFinished(result=workshop.build(command.target))
             case _:
                 return Failure(kind="invalid", reason=f"the builder does not take {command.type}")
         [seq] = self.bus.record(finished)

@@ -1,17 +1,27 @@
 """What the builder does for the user's own commands."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bus.client import Client
-from bus.messages.base import Envelope
-from bus.messages.builder import CommandFinished, CommandStarted, RunCommand
+from bus.client import Client, expected
+from bus.messages.base import Command, Envelope, Message
+from bus.messages.builder import (
+    BuildFinished,
+    CommandFinished,
+    CommandStarted,
+    RunBuild,
+    RunCommand,
+    RunTests,
+    TestsFinished,
+)
 from bus.messages.conversation import Delta, ToolOutput
 from bus.messages.evidence import Artifact
 from bus.messages.store import Fetch, KeepArtifact
+from persistence.errors import StorageError
 from toolchain.capture import Capture
 from toolchain.profile import Runner
+from tools.build import build_output, test_output
 from tools.host import Interrupted, Wait
 from tools.runner import ProcessRunner
 from tools.shell import run_command
@@ -41,22 +51,30 @@ class _Display:
         return self.bus.call("store", KeepArtifact(content=content, summary=summary), Artifact)
 
 
-def run_for_user(order: Envelope, root: Path, bus: Client, wait: Wait) -> CommandFinished:
+def run_for_user(
+    order: Envelope, root: Path, bus: Client, wait: Wait, builder: Callable[[Command], Message]
+) -> CommandFinished:
     assert isinstance(order.message, RunCommand)
-    id, command = order.id, order.message.command
-    earlier = (
-        entry.message for entry in bus.fetch(Fetch(stream="job", types=[CommandStarted.type]))
-    )
+    id, tool, command = order.id, order.message.tool, order.message.command
+
+    def run() -> ToolOutput:
+        if tool == "build":
+            return build_output(expected(builder(RunBuild(target=command)), BuildFinished).result)
+        if tool == "test":
+            return test_output(expected(builder(RunTests(filter=command)), TestsFinished).result)
+        with ProcessRunner(wait) as runner:
+            return run_command(command, COMMAND_SECONDS, root, runner, _Display(bus, id))
+
+    earlier = (e.message for e in bus.fetch(Fetch(stream="job", types=[CommandStarted.type])))
     if any(isinstance(started, CommandStarted) and started.id == id for started in earlier):
         output = ToolOutput(text="[cut short by a restart; not run again]", is_error=True)
     else:
-        bus.record(CommandStarted(id=id, command=command))
+        bus.record(CommandStarted(id=id, tool=tool, command=command))
         try:
-            with ProcessRunner(wait) as runner:
-                output = run_command(command, COMMAND_SECONDS, root, runner, _Display(bus, id))
-        except Interrupted:
-            output = ToolOutput(text="[interrupted]", is_error=True)
-    finished = CommandFinished(id=id, command=command, output=output)
+            output = run()
+        except (Interrupted, StorageError) as error:
+            output = ToolOutput(text=str(error) or "[interrupted]", is_error=True)
+    finished = CommandFinished(id=id, tool=tool, command=command, output=output)
     bus.record(finished, id=f"{id}/finished")
     return finished
 

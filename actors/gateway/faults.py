@@ -41,7 +41,7 @@ class Fault(Exception):
 
 
 def passing(reason: str, tries: int = TRIES, wait: float | None = None) -> Fault:
-    cure = "Try again later, or choose another model with --model."
+    cure = "Try again later, or choose another model with --model or /model."
     return Fault(reason, cure, tries=tries, wait=wait)
 
 
@@ -56,7 +56,7 @@ def overflow(reason: str) -> Fault:
 
 def refusal(explanation: str | None) -> Fault:
     reason = f"The model declined to answer ({one_line(explanation or 'no reason given')})"
-    return Fault(reason, "Reword the request, or choose another model with --model.")
+    return Fault(reason, "Reword the request, or choose another model with --model or /model.")
 
 
 def one_line(text: str) -> str:
@@ -73,7 +73,7 @@ def diagnose(body: object, status: int = 200, headers: Mapping[str, str] = {}) -
         status = fields["code"]
     text = json.dumps(error).lower()
     if status == 402 or QUOTA.search(text):
-        cure = "Add credit or raise the limit with the provider, or use another with --model."
+        cure = "Add credit or raise the limit with the provider, or use another with --model or /model."
         return Fault(f"The account has no credit left ({said})", cure)
     if status in (401, 403) or BAD_KEY.search(text):
         return Fault(f"The key was refused ({said})", "Set {key} to a key that has access.")
@@ -90,7 +90,7 @@ def diagnose(body: object, status: int = 200, headers: Mapping[str, str] = {}) -
         or (status == 200 and not BAD_REQUEST.search(text))
     ):
         return _busy(said if status == 200 else f"{said} (HTTP {status})", _asked_wait(headers))
-    cure = "Check this provider in models.yaml, or choose another model with --model."
+    cure = "Check this provider in models.yaml, or choose another model with --model or /model."
     return Fault(f"The service refused the request ({said})", cure)
 
 

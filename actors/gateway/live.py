@@ -40,9 +40,14 @@ class Live:
         with self._lock:
             for kind, pieces in itertools.groupby(self._unsent, lambda piece: piece[0]):
                 text = "".join(text for _, text in pieces)
-                bus.publish(
-                    Delta(conversation=conversation, position=position, kind=kind, text=text)
+                delta = Delta(
+                    conversation=conversation,
+                    position=position,
+                    kind=kind,
+                    text=text,
+                    continues=bool(self._draft),
                 )
+                bus.publish(delta)
                 self._draft += [text] if kind == "text" else []
                 self._deltas_due = now + DELTA_SECONDS
             self._unsent = []

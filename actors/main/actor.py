@@ -108,7 +108,9 @@ class Main(Member):
             return
         for ran in list(self.ledger.commands):
             if ran.id not in self.transcript.reported:
-                self._say(tagged("user_ran", f"$ {ran.command}\n{ran.output.text}"), ran.id)
+                self._say(
+                    tagged("user_ran", f"{ran.tool} {ran.command}\n{ran.output.text}"), ran.id
+                )
         self._say(spoke.text, spoke.id, *events)
 
     def _say(self, text: str, source: str, *along: Event) -> None:

@@ -1,5 +1,7 @@
 """The builder's commands and events. Trees are named by their hash in the snapshot store."""
 
+from typing import Literal
+
 from bus.messages.base import Command, Event, Message
 from bus.messages.conversation import ToolOutput
 from bus.messages.evidence import BuildResult, Change, TestResult, Weakening
@@ -39,19 +41,18 @@ class ShowChanges(Command):
 
 
 class RunCommand(Command):
-    """The user's own shell command."""
+    """The user's own shell command, build or test run."""
 
-    command: str
+    tool: Literal["shell", "build", "test"]
+    command: str  # Or the target, or the filter.
 
 
 class RunBuild(Command):
     target: str = ""
-    by_user: bool = False
 
 
 class RunTests(Command):
     filter: str = ""
-    by_user: bool = False
     reuse: bool = False  # A full run that has just passed on this very tree will do.
 
 
@@ -86,7 +87,6 @@ class BuildProgress(Event):
 class BuildFinished(Event):
     stream = "job"
     result: BuildResult
-    by_user: bool = False
 
 
 class TestsFinished(Event):
@@ -96,7 +96,6 @@ class TestsFinished(Event):
     tree: str  # Empty for a mixture of two trees.
     left: str = ""  # The project afterwards, with what the run wrote.
     result: TestResult
-    by_user: bool = False
     in_copy: bool = False
     moved: list[str] = []  # Sources that changed while it ran, which makes it void.
 
@@ -104,11 +103,13 @@ class TestsFinished(Event):
 class CommandStarted(Event):
     stream = "job"
     id: str
+    tool: str
     command: str
 
 
 class CommandFinished(Event):
     stream = "job"
     id: str
+    tool: str
     command: str
     output: ToolOutput

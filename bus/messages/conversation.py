@@ -133,6 +133,7 @@ class Delta(Event):
     position: int
     kind: Literal["text", "thinking", "output"]  # The last is a running command's.
     text: str
+    continues: bool = False  # Some of the reply's text has been sent before.
 
 
 class Ask(Command):

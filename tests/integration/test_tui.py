@@ -287,3 +287,30 @@ def test_a_drag_copies_the_text(rig):
         terminal.type(f"\x1b[<0;4;{y}M\x1b[<32;9;{y}M\x1b[<32;15;{y}M\x1b[<0;15;{y}m")
         terminal.wait_for(lambda _: "Take 这个 w" in terminal._tmux("list-buffers"))
         leave(terminal)
+
+
+def test_what_is_typed_ahead_takes_effect_in_order(rig):
+    rig.script = {"main": lambda request: Reply(f"Heard {request.parts[-1].text[-4:]}")}
+
+    with rig.terminal("one.") as terminal:
+        terminal.wait_for("Heard one.")
+        terminal.type("/new \rtwo.\r")
+        assert "one." not in terminal.wait_for("Heard two.")
+        terminal.wait_for(lambda screen: "esc interrupts" not in screen)
+        terminal.press("C-d", "C-d")
+        assert terminal.wait_exit() == 0
+
+    assert [session["title"] for session in rig.listing("sessions")] == ["two.", "one."]
+
+
+def test_a_command_of_the_users_can_be_interrupted_from_another_terminal(rig):
+    with rig.terminal() as first:
+        first.wait_for(READY)
+        say(first, "!echo $((6 * 7)); sleep 999")
+        first.wait_for("42")
+
+    with rig.terminal("attach") as second:
+        assert "sleep 999" in second.wait_for("esc interrupts")
+        second.press("Escape")
+        second.wait_for("[interrupted]")
+        leave(second)

@@ -2,12 +2,12 @@
 
 import asyncio
 import json
+import os
 from datetime import datetime
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from bus.messages.base import Done
-from bus.messages.builder import BuildFinished, RunBuild, RunTests, TestsFinished
+from bus.messages.builder import CommandFinished, RunCommand
 from bus.messages.conversation import ChooseModel, EpochOpened
 from bus.messages.job import SetMode
 from bus.messages.store import Fetch, Page, Recorded, Spent, Tally
@@ -34,12 +34,8 @@ SESSIONS_LISTED = 100
 CHARACTERS_PER_TOKEN = 4
 
 
-async def build(desk: "Desk", target: str) -> None:
-    await desk.ask_builder(RunBuild(target=target, by_user=True), BuildFinished)
-
-
-async def test(desk: "Desk", filter: str) -> None:
-    await desk.ask_builder(RunTests(filter=filter, by_user=True), TestsFinished)
+async def run(tool: Literal["shell", "build", "test"], desk: "Desk", command: str) -> None:
+    await desk.ask_builder(RunCommand(tool=tool, command=command), CommandFinished)
 
 
 async def review(desk: "Desk", focus: str) -> None:
@@ -125,7 +121,7 @@ async def _go_to(desk: "Desk", id: str | None) -> None:
 
 async def export(desk: "Desk", name: str) -> None:
     path = (
-        desk.project.root / Path(name).expanduser() if name else desk.session.folder / "session.md"
+        desk.project.root / os.path.expanduser(name) if name else desk.session.folder / "session.md"
     )
     if name and path.exists():
         raise ConfigError(f"{path} exists already. Give another name.")
@@ -190,5 +186,6 @@ async def quit(desk: "Desk", _: str) -> None:
         "idle": "Continue this session with `air -c`." if desk.view.ledger.jobs else "",
     }
     if choice != "stay":
+        desk.leaving = True
         await desk.leave(stop=choice in ("stop", "demo"))
         desk.app.exit(farewells.get(choice))

@@ -23,6 +23,7 @@ from ui.tui.scroll import ItemView
 if TYPE_CHECKING:
     from ui.tui.desk import Desk
 
+LEADER = "ctrl+x"
 SIDEBAR_FROM = 120  # Columns.
 SECOND_PRESS_SECONDS = 2.0
 
@@ -38,7 +39,6 @@ class AirApp(App[str]):
         Binding("ctrl+t", "command('/agents')"),
         Binding("ctrl+o", "command('/details')"),
         Binding("shift+tab", "command('/mode')", priority=True),
-        Binding("ctrl+x", "leader"),
         Binding("ctrl+l", "repaint"),
         Binding("ctrl+z", "suspend_process"),
         Binding("pageup", "page(-1)"),
@@ -103,15 +103,21 @@ class AirApp(App[str]):
         self.call_later(self.fit)
 
     async def on_event(self, event: events.Event) -> None:
-        if self._leading and isinstance(event, events.Key) and not event.is_forwarded:
-            self._leading, key = False, event.key
+        fresh = isinstance(event, events.Key) and not event.is_forwarded
+        key = event.key if fresh and isinstance(event, events.Key) else ""
+        if key and self._leading:
+            self._leading = False
             self.at_desk(lambda desk: desk.after_leader(key))
+        elif key == LEADER and len(self.screen_stack) == 1:
+            self._leading = True
         else:
             await super().on_event(event)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        """Over a dialog, the keys are the dialog's."""
-        return len(self.screen_stack) == 1 or action in ("repaint", "suspend_process")
+        """Over a dialog, the keys are the dialog's. One can still quit and leave a question."""
+        free = action in ("repaint", "suspend_process")
+        waits = parameters == ("/quit",) and self._desk is not None and self._desk.screen.asking
+        return len(self.screen_stack) == 1 or free or waits
 
     def on_prompt_box_submitted(self, event: PromptBox.Submitted) -> None:
         self.transcript.follow()
@@ -148,9 +154,6 @@ class AirApp(App[str]):
             self._cancelled_at = time.monotonic()
             self.action_interrupt()
             self.notify("Press Ctrl+C again to quit.", timeout=SECOND_PRESS_SECONDS)
-
-    def action_leader(self) -> None:
-        self._leading = True
 
     def action_repaint(self) -> None:
         self.screen.refresh(repaint=True, layout=True)

@@ -1,5 +1,6 @@
 """The one table of slash commands. Completion, the palette, the leader key and /help read it."""
 
+import os
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -44,6 +45,7 @@ class SlashCommand:
     aliases: tuple[str, ...] = ()
     leader: str = ""  # Its key after Ctrl+X.
     observers: bool = False  # It changes nothing in the session.
+    lingers: bool = False  # What the user enters next need not wait for it.
     offline: bool = False  # It needs no running cluster.
 
 
@@ -55,6 +57,8 @@ async def _help(desk: "Desk", _: str) -> None:
 
 async def _palette(desk: "Desk", _: str) -> None:
     choices = [(command.name, f"/{command.name}", command.help) for command in COMMANDS]
+    if len(desk.app.screen_stack) > 1:
+        return
     if name := await desk.app.push_screen_wait(Picker("Commands", choices)):
         await desk.enter(f"/{name}", False)
 
@@ -62,8 +66,13 @@ async def _palette(desk: "Desk", _: str) -> None:
 _looks = partial(SlashCommand, observers=True)
 _local = partial(SlashCommand, observers=True, offline=True)
 COMMANDS = [
-    SlashCommand("build", "build, or build one target", actions.build),
-    SlashCommand("test", "run the tests, or those that match", actions.test),
+    SlashCommand(
+        "build", "build, or build one target", partial(actions.run, "build"), lingers=True
+    ),
+    SlashCommand(
+        "test", "run the tests, or those that match", partial(actions.run, "test"), lingers=True
+    ),
+    SlashCommand("shell", "run a command, as ! does", partial(actions.run, "shell"), lingers=True),
     _looks("diff", "show the uncommitted changes", viewers.diff, leader="d"),
     SlashCommand("review", "have the uncommitted changes reviewed", actions.review),
     SlashCommand("direct", "let Main edit and run things itself", actions.direct),
@@ -83,17 +92,20 @@ COMMANDS = [
     _local("hud", "full, essential or minimal", partial(actions.prefer, "hud"), leader="s"),
     _local("theme", "dark or light", partial(actions.prefer, "theme"), ("themes",), "t"),
     _local("language", "en or zh, for the labels", partial(actions.prefer, "language")),
-    _local("commands", "search the commands", _palette),
+    _local("commands", "search the commands", _palette, lingers=True),
     _local("help", "commands and keys", _help),
     _local("quit", "leave air", actions.quit, ("exit",), "q"),
 ]
 
 
 def find(text: str) -> tuple[SlashCommand | None, str]:
-    """The command that the text names, with its argument. `/usr/include is…` names none."""
-    if not (found := re.fullmatch(r"/([\w-]+)(?:\s+(.*))?", text.strip(), re.DOTALL)):
+    """The command that the text names, with its argument. `/tmp is full, why?` names none."""
+    line = re.sub(r"^!\s*(?=\S)", "/shell ", text.strip())
+    if not (found := re.fullmatch(r"/([\w-]+)(?:\s+(.*))?", line, re.DOTALL)):
         return None, ""
     for command in COMMANDS:
         if found[1].lower() in (command.name, *command.aliases):
             return command, found[2] or ""
-    raise ConfigError(f"There is no /{found[1]}. See /help.")
+    if os.path.exists(f"/{found[1]}"):
+        return None, ""
+    raise ConfigError(f"There is no /{found[1]}. See /help; Up brings back what you typed.")

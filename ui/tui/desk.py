@@ -1,7 +1,6 @@
 """The TUI at one session: it sends the user's commands, and keeps the screen true to the events."""
 
 import asyncio
-import os
 import shutil
 from collections.abc import Awaitable
 from typing import TYPE_CHECKING, TypeVar
@@ -10,7 +9,6 @@ from actors.runtime.cluster import Cluster, ClusterGone
 from bus.client import Refused
 from bus.codec import BadMessage
 from bus.messages.base import Cancel, Command, Done, Message
-from bus.messages.builder import CommandFinished, RunCommand
 from bus.messages.cluster import StartActor
 from bus.messages.conversation import ChooseModel
 from bus.messages.job import AttendJob, Interrupt, SetMode, Submit, Terms
@@ -32,6 +30,7 @@ if TYPE_CHECKING:
 
 RECAP_EVENTS = 240  # Shown on attaching, and added by each page back.
 PROMPT_CHARACTERS = 2_000_000
+SETTLE_SECONDS = 0.02
 USER_ERRORS = (ConfigError, StorageError, OSError, Refused, ClusterGone, BadMessage)
 
 Answer = TypeVar("Answer", bound=Message)
@@ -42,9 +41,9 @@ class Desk:
         self.app, self.opening, self.project = app, app.opening, app.opening.project
         self.screen = Screen(self)
         self.connection: Connection | None = None
-        self.errands: set[str] = set()  # The ids of the user's own builds and commands.
+        self.leaving = False
+        self._turn = asyncio.Lock()  # What the user enters takes effect in that order.
         self._terms = Terms(attended=True)
-        self._opening_session = asyncio.Lock()
         self._paged_to = 0  # The transcript holds every event after this one.
 
     @property
@@ -58,7 +57,8 @@ class Desk:
 
     @property
     def busy(self) -> bool:
-        working = self.view.ledger.open_job or self.view.ledger.unheard or self.errands
+        ledger = self.view.ledger
+        working = ledger.open_job or ledger.unheard or ledger.running_commands
         return bool(working and self.connection and self.connection.alive)
 
     def paint(self) -> None:
@@ -105,14 +105,13 @@ class Desk:
 
     async def open(self, session: Session | None) -> None:
         """Go to that session, or to a new one. The one before is left only once that has worked."""
-        async with self._opening_session:
-            cluster, model = await asyncio.to_thread(self._reach, session)
-            await self.leave()
-            self.connection = Connection(cluster, self.screen.arrived, self._ended)
-            recap = await self.ask("store", Recap(events=RECAP_EVENTS), Page)
-            self._paged_to = recap.head
-            self.screen.begin(cluster.session, model, recap)
-            self.connection.follow(max((entry.seq for entry in recap.events), default=0))
+        cluster, model = await asyncio.to_thread(self._reach, session)
+        await self.leave()
+        self.connection = Connection(cluster, self.screen.arrived, self._ended)
+        recap = await self.ask("store", Recap(events=RECAP_EVENTS), Page)
+        self._paged_to = recap.head
+        self.screen.begin(cluster.session, model, recap)
+        self.connection.follow(max((entry.seq for entry in recap.events), default=0))
         if self.opening.notice:
             self.show(Note(text=self.opening.notice))
         elif not self.view.ledger.jobs:
@@ -158,50 +157,53 @@ class Desk:
         return await self.connection.ask(to, command, kind, id)
 
     async def ask_builder(self, command: Command, kind: type[Answer]) -> Answer:
-        """Something that Esc can interrupt."""
-        id = f"user-{os.urandom(6).hex()}"
-        self.errands.add(id)
-        self.paint()
-        try:
-            await self.ask("supervisor", StartActor(name="builder", role="builder"), Done)
-            return await self.ask("builder", command, kind, id)
-        finally:
-            self.errands.discard(id)
-            self.view.status.progress = None
-            self.screen.refresh_git()
+        await self.ask("supervisor", StartActor(name="builder", role="builder"), Done)
+        return await self.ask("builder", command, kind)
 
     async def enter(self, text: str, queued: bool) -> None:
         command, argument = commands.find(text)
         if self.opening.observe and not (command and command.observers):
             raise ConfigError("This TUI only observes. Attach without --observe to take part.")
         try:
-            stopped = self.connection and not self.connection.alive
-            if stopped and not self.opening.observe and not (command and command.offline):
-                await self.open(self.session)
-            if command:
+            async with self._turn:
+                if self.leaving:
+                    return
+                stopped = self.connection and not self.connection.alive
+                if stopped and not self.opening.observe and not (command and command.offline):
+                    await self.open(self.session)
+                if command is None:
+                    await self.submit(text, queued=queued)
+                elif not command.lingers:
+                    await command.run(self, argument)
+            if command and command.lingers:
                 await command.run(self, argument)
-            elif text.startswith("!") and text[1:].strip():
-                await self.ask_builder(RunCommand(command=text[1:].strip()), CommandFinished)
-            else:
-                await self.submit(text, queued=queued)
         except USER_ERRORS:
-            if not (command or text.startswith("!") or self.app.prompt.text):
-                self.app.prompt.text = text  # Nothing that was typed is lost.
+            if command is None:  # Nothing that was typed is lost.
+                self.app.prompt.text = "\n".join(filter(None, [text, self.app.prompt.text]))
             raise
 
     async def submit(self, text: str, *, queued: bool = False, review: bool = False) -> None:
         if len(text) > PROMPT_CHARACTERS:
             raise ConfigError("That is too long for any model. Put it in a file and name that.")
         message = Submit(text=text, terms=self._terms, queued=queued, review=review)
-        await self.ask("main", message, Recorded)
+        [seq] = (await self.ask("main", message, Recorded)).seqs
+        ledger = self.view.ledger
+        # Until its job shows, an interrupt would find nothing to end.
+        while self.connection and self.connection.alive:
+            if self.screen.seq >= seq and (ledger.open_job or not ledger.unheard):
+                return
+            await asyncio.sleep(SETTLE_SECONDS)
 
     async def interrupt(self) -> None:
-        if self.opening.observe or not self.busy:
-            return
-        for id in list(self.errands):
-            await self.ask("builder", Cancel(command=id), Done)
-            return
-        await self.ask("main", Interrupt(), Message)
+        """The user's own commands if any run, or else the job."""
+        async with self._turn:
+            if self.opening.observe or not self.busy:
+                return
+            own = list(self.view.ledger.running_commands)
+            for id in own:
+                await self.ask("builder", Cancel(command=id), Done)
+            if not own:
+                await self.ask("main", Interrupt(), Message)
 
     async def after_leader(self, key: str) -> None:
         if command := next((each for each in commands.COMMANDS if each.leader == key), None):
@@ -209,7 +211,7 @@ class Desk:
 
     async def page_back(self) -> None:
         transcript = self.app.transcript
-        async with self._opening_session:
+        async with self._turn:
             if transcript.trimmed:
                 transcript.trimmed = False
                 self._paged_to = next((item.seq - 1 for item in transcript.items if item.seq), 0)

@@ -36,14 +36,29 @@ def _options(choices: Sequence[Choice]) -> list[Option]:
 class Dialog(ModalScreen[str]):
     """Its result is empty if it is closed with no answer."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,ctrl+c", "dismiss('')")]
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,ctrl+c", "answer('')")]
+    _answered = _withdrawn = False
+
+    def action_answer(self, value: str) -> None:
+        if not self._answered:  # A second key may be on its way already.
+            self._answered = True
+            self.dismiss(value)
+
+    def withdraw(self) -> None:
+        """Close it, as soon as no other dialog covers it."""
+        self._withdrawn = True
+        self.on_screen_resume()
+
+    def on_screen_resume(self) -> None:
+        if self._withdrawn and self.is_active:
+            self.action_answer("")
 
 
 class Picker(Dialog):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("up", "move(-1)"), Binding("down", "move(1)")]
 
     def __init__(self, heading: str, choices: Sequence[Choice], *, or_typed: bool = False) -> None:
-        """With `or_typed`, text that matches no choice is the answer."""
+        """With `or_typed`, a name with a slash in it is offered as it is typed."""
         super().__init__()
         self._heading, self._choices, self._or_typed = heading, choices, or_typed
         self._shown = list(choices)
@@ -64,6 +79,9 @@ class Picker(Dialog):
             c for c in self._choices if all(w in f"{c[1]} {c[2]}".lower() for w in wanted.split())
         ]
         self._shown = sorted(found, key=lambda choice: wanted not in choice[1].lower())
+        typed = event.value.strip()
+        if self._or_typed and "/" in typed and typed not in (value for value, _, _ in found):
+            self._shown.insert(0, (typed, typed, "as typed"))
         self.query_one(OptionList).set_options(_options(self._shown)).action_first()
 
     def action_move(self, rows: int) -> None:
@@ -73,11 +91,9 @@ class Picker(Dialog):
     def on_input_submitted(self, event: Input.Submitted) -> None:
         if self._shown:
             self.query_one(OptionList).action_select()
-        elif self._or_typed:
-            self.dismiss(event.value.strip())
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
-        self.dismiss(self._shown[event.option_index][0])
+        self.action_answer(self._shown[event.option_index][0])
 
 
 class Question(Dialog):
@@ -108,14 +124,14 @@ class Question(Dialog):
             detail = self.query_one(VerticalScroll)
             detail.scroll_page_up() if event.key == "pageup" else detail.scroll_page_down()
         elif chosen:
-            self.dismiss(chosen)
+            self.action_answer(chosen)
         else:
             return
         event.stop()
         event.prevent_default()
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
-        self.dismiss(self._choices[event.option_index][0])
+        self.action_answer(self._choices[event.option_index][0])
 
 
 class Field(Dialog):
@@ -131,14 +147,14 @@ class Field(Dialog):
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         if event.value.strip():
-            self.dismiss(event.value.strip())
+            self.action_answer(event.value.strip())
 
 
 class Viewer(Dialog):
     """A whole screen for a worker's transcript or a diff."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("q", "dismiss('')"),
+        Binding("q", "answer('')"),
         Binding("pageup", "page(-1)"),
         Binding("pagedown,space", "page(1)"),
         Binding("up", "page(-0.1)"),

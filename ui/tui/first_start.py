@@ -1,6 +1,7 @@
 """A first start without a key: explains the choices, and sets one up."""
 
 import json
+import re
 from typing import TYPE_CHECKING
 
 from persistence.config import MissingKey, save_key
@@ -49,6 +50,8 @@ async def set_up_a_model(app: "AirApp", missing: MissingKey) -> bool:
 async def _add_server(app: "AirApp") -> None:
     api = "Its OpenAI-compatible address. The one shown is Ollama's."
     url = await app.push_screen_wait(Field("The server", api, "http://127.0.0.1:11434/v1"))
+    while url and not re.fullmatch(r"https?://[\w.\[\]:-]+(/\S*)?", url):
+        url = await app.push_screen_wait(Field("The server", "It must start with http(s)://", url))
     naming = "As the server names it. It must be able to call tools."
     if url and (model := await app.push_screen_wait(Field("The model", naming))):
         home().mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -35,7 +35,7 @@ def activity(facts: Facts, busy: bool) -> Text:
     job, progress = view.ledger.open_job, view.status.progress
     if busy:
         line = Text(f"{SPINNER[int(time.time() * 5) % len(SPINNER)]} ", colours.accent)
-        if job and job.open_questions:
+        if asking := job and job.open_questions:
             line.append(facts.say("needs your answer"), colours.warn)
         elif progress and progress.total:
             line.append(f"{facts.say(progress.stage)} {progress.done}/{progress.total} ")
@@ -43,7 +43,7 @@ def activity(facts: Facts, busy: bool) -> Text:
         else:
             line.append(facts.say(progress.stage) if progress else _doing(facts))
         elapsed = [duration(max(0, time.time() - view.status.job_started))] if job else []
-        hints = [*elapsed, *[facts.say("esc interrupts")] * (not facts.observing)]
+        hints = [*elapsed, *[facts.say("esc interrupts")] * (not (facts.observing or asking))]
         lines.append(line.append("".join(f" · {hint}" for hint in hints), colours.muted))
     for spoke in list(view.ledger.unheard.values())[-WAITING_SHOWN:] if job else ():
         state = facts.say("queued" if spoke.queued or spoke.review else "sent")
@@ -71,7 +71,7 @@ def _doing(facts: Facts) -> str:
         else None
     ):
         return f"{facts.say(running.started.role)}: {facts.say(facts.state_of(running))}"
-    call = next(iter(facts.view.calls.values()), None)
+    call = next(reversed(facts.view.calls.values()), None)
     return one_line(call.name) if call else facts.say("thinking" if job else "running")
 
 

@@ -28,6 +28,7 @@ PLACE = r"(?<![\w/.+-])[\w/.+-]+\.\w+:\d+"
 FOLDED_LINES = {"diff": 16, "evidence": 10, "output": 3, "own": 30}
 UNFOLDED_LINES = 2000  # Drawing more would hold up the keys.
 LINE_CHARACTERS = 2000
+STYLED_CHARACTERS = 12_000  # Highlighting a longer block would hold up the keys.
 QUIET_TOOLS = ("read", "glob", "grep", "delegate", "steer")  # Their result is for the model.
 
 
@@ -142,6 +143,8 @@ class Painter:
         for part in parts:
             if part is parts[-1] and not speech.done and len(part) > LIVE_CHARACTERS:
                 rows += [BLANK, *self._draw(Text(f"…{part[-LIVE_CHARACTERS:]}"), width, indent=2)]
+            elif len(part) > STYLED_CHARACTERS:
+                rows += [BLANK, *self._draw(Text(part), width, indent=2)]
             else:
                 rows += [BLANK, *self._prose(part, width)]
         return rows

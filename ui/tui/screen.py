@@ -11,6 +11,7 @@ from textual.timer import Timer
 from textual.widgets import Static
 
 from bus.messages.base import Envelope, Message
+from bus.messages.builder import CommandFinished
 from bus.messages.conversation import ModelReplied, ModelRetried
 from bus.messages.job import AnswerQuestion, Choice, JobFinished, QuestionAsked
 from bus.messages.store import Page, Spent, Tally
@@ -40,12 +41,17 @@ class Screen:
         self._desk, self._app = desk, desk.app
         self.facts = Facts(desk.app.preferences, desk.project.root.name, desk.opening.observe)
         self.listeners: list[Callable[[list[Envelope]], None]] = []
+        self.seq = 0  # Of the latest event that is shown.
         self._frame_due, self._next_frame = False, 0.0
         self._spinner: Timer | None = None
         self._painted: dict[Static, Text] = {}
         self._asking: tuple[str, Question] | None = None
         self._answered: set[str] = set()
         self.restyle()
+
+    @property
+    def asking(self) -> bool:
+        return self._asking is not None and self._asking[1].is_active
 
     def restyle(self) -> None:
         self._app.theme = f"air-{self.facts.preferences.theme}"
@@ -62,6 +68,7 @@ class Screen:
         )
         facts.view.status.model = model
         self._answered.clear()
+        self.seq = 0
         self._app.transcript.clear()
         self._app.transcript.show(self.items_of(recap, facts.view))
         self._refresh_usage()
@@ -89,11 +96,12 @@ class Screen:
             entries.append(inbox.popleft())
         items = [item for entry in entries for item in self.facts.view.apply(entry)]
         self._app.transcript.show(item for item in items if not isinstance(item, Briefing))
+        self.seq = max([self.seq, *(entry.seq for entry in entries)])
         for listener in self.listeners:
             listener(entries)
         if any(isinstance(entry.message, ModelReplied | ModelRetried) for entry in entries):
             self._refresh_usage()
-        if any(isinstance(entry.message, JobFinished) for entry in entries):
+        if any(isinstance(entry.message, JobFinished | CommandFinished) for entry in entries):
             self.refresh_git()
             self._app.bell() if not self._app.app_focus else None
         self.paint()
@@ -125,8 +133,7 @@ class Screen:
         waiting = [question for question in waiting if question.question not in self._answered]
         if self._asking and self._asking[0] not in (question.question for question in waiting):
             (_, dialog), self._asking = self._asking, None
-            if dialog.is_active:
-                dialog.dismiss("")
+            dialog.withdraw()
         if waiting and not self._asking:
             self._ask(waiting[0])
 

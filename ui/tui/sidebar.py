@@ -34,6 +34,8 @@ def _spread(left: Text, right: Text, width: int) -> Text:
 
 def _tasks(facts: Facts, width: int) -> Iterator[Text]:
     tasks = list(facts.view.ledger.tasks.values())[-TASKS_SHOWN:]
+    if earlier := len(facts.view.ledger.tasks) - len(tasks):
+        yield Text(f"+{earlier}", facts.palette.muted)
     for task in tasks:
         state = task.finished.status if task.finished else "running" if task.attempts else "waiting"
         after = f"← {', '.join(task.created.depends_on)}" if task.created.depends_on else ""
