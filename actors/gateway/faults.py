@@ -73,7 +73,7 @@ def diagnose(body: object, status: int = 200, headers: Mapping[str, str] = {}) -
         status = fields["code"]
     text = json.dumps(error).lower()
     if status == 402 or QUOTA.search(text):
-        cure = "Add credit or raise the limit with the provider, or use another with --model or /model."
+        cure = "Add credit or raise the limit with the provider, or use --model or /model."
         return Fault(f"The account has no credit left ({said})", cure)
     if status in (401, 403) or BAD_KEY.search(text):
         return Fault(f"The key was refused ({said})", "Set {key} to a key that has access.")
