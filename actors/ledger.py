@@ -28,6 +28,7 @@ from bus.messages.job import (
     UserSpoke,
     VerifierResult,
 )
+from bus.messages.policy import Policy
 
 COMMANDS_KEPT = 10  # The user's own, of which Main is told with their next message.
 
@@ -92,6 +93,14 @@ class Job:
     @property
     def id(self) -> str:
         return self.started.job
+
+    @property
+    def policy(self) -> Policy:
+        policy = self.started.terms.policy
+        for id, answer in self.answers.items():
+            if answer.choice == "always" and id in self.questions:
+                policy = policy.amended(self.questions[id].amendment)
+        return policy
 
     @property
     def open_questions(self) -> list[QuestionAsked]:

@@ -101,7 +101,7 @@ class ModelWorker(Worker):
 
     def _opening(self, dialogue: Dialogue) -> str:
         return joined(
-            project_facts(dialogue.workspace),
+            project_facts(dialogue.looking),
             *(tagged("user_request", words) for words in self.task.words),
             tagged("task", self.task.created.goal),
         )
@@ -138,7 +138,7 @@ class ModelWorker(Worker):
     def diff(self, compare: Command, dialogue: Dialogue) -> str:
         diff = self.request(self.builder(), compare, Comparison).diff
         if len(diff) > DIFF_CHARACTERS:
-            whole = dialogue.workspace.host.keep(diff.encode(), "the job's diff")
+            whole = dialogue.looking.host.keep(diff.encode(), "the job's diff")
             shown = diff[:DIFF_CHARACTERS].rpartition("\n")[0]
             lines = shown.count("\n") + 1
             diff = f"{shown}\n[Cut after line {lines}. Read on in {whole.address}.]"

@@ -18,7 +18,7 @@ class Build(Tool):
     target: str = Field("", description="Default: everything")
 
     def run(self, workspace: Workspace) -> ToolOutput:
-        return build_output(workspace.host.build(self.target))
+        return build_output(workspace.host.build(self.target, workspace.confinement))
 
 
 class Test(Tool):
@@ -29,7 +29,7 @@ class Test(Tool):
     filter: str = Field("", description="Regex on test names. Default: all")
 
     def run(self, workspace: Workspace) -> ToolOutput:
-        return test_output(workspace.host.test(self.filter))
+        return test_output(workspace.host.test(self.filter, workspace.confinement))
 
 
 def build_output(result: BuildResult) -> ToolOutput:

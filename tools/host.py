@@ -1,9 +1,12 @@
 """All that a tool can reach beyond its workspace."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Literal, Protocol
 
 from bus.messages.evidence import Artifact, BuildResult, TestResult
+from bus.messages.policy import Amendment, Confinement, Policy
+
+Consent = Literal["given", "refused", "nobody there"]
 
 
 class Interrupted(Exception):
@@ -32,12 +35,18 @@ class Host(Display, Protocol):
     def wait(self, fds: Sequence[int], timeout: float | None) -> list[int]:
         """See `Wait`."""
 
+    @property
+    def policy(self) -> Policy: ...
+
+    def confirm(self, title: str, detail: str, always: Amendment | None = None) -> Consent:
+        """Ask the user. With `always`, they may also have it remembered."""
+
     def intend(self, path: str, before: str, after: str) -> None:
         """Record durably that a file is about to go from one hash to another."""
 
     def artifact(self, prefix: str) -> bytes | None:
         """The artifact whose hash starts so, if there is one."""
 
-    def build(self, target: str) -> BuildResult: ...
+    def build(self, target: str, confinement: Confinement) -> BuildResult: ...
 
-    def test(self, filter: str) -> TestResult: ...
+    def test(self, filter: str, confinement: Confinement) -> TestResult: ...

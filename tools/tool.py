@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal, Self
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from bus.messages.conversation import ToolOutput, ToolSpec
+from bus.messages.policy import Confinement
 from toolchain.profile import Runner
 from tools.host import Host
 
@@ -22,6 +23,7 @@ class Workspace:
     host: Host
     runner: Runner
     seen: dict[str, str] = field(default_factory=dict)  # Every `ToolOutput.seen` so far, merged.
+    confinement: Confinement = field(default_factory=Confinement)  # That of `runner`.
 
 
 class Arguments(BaseModel):

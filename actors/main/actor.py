@@ -115,7 +115,7 @@ class Main(Member):
 
     def _say(self, text: str, source: str, *along: Event) -> None:
         self._equip()
-        facts = "" if self.transcript.position else project_facts(self.dialogue.workspace)
+        facts = "" if self.transcript.position else project_facts(self.dialogue.looking)
         self.dialogue.say(joined(facts, text), source, *along)
 
     def _equip(self) -> None:

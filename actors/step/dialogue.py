@@ -21,10 +21,12 @@ from bus.messages.conversation import (
     ToolSpec,
     ToolStarted,
 )
+from bus.messages.policy import Confinement
 from bus.messages.store import Fetch
 from tools.files import settle
+from tools.guard.admission import admit
 from tools.host import Interrupted
-from tools.runner import ProcessRunner
+from tools.sandbox.runners import Runners, own_confinement
 from tools.tool import Arguments, Tool, ToolError, Workspace
 
 UNKNOWN_OUTCOME = (
@@ -66,8 +68,16 @@ class Dialogue:
         # The gateway may still be writing the reply that our predecessor asked for.
         self.may_be_asking = self.transcript.awaits_reply
         self._host = BusHost(actor, conversation, self._commit)
-        runner = ProcessRunner(self._host.wait)
-        self.workspace = Workspace(actor.root, self._host, runner, self.transcript.seen)
+        self._runners = Runners(actor.root, self._host.wait)
+
+    def workspace(self, confinement: Confinement) -> Workspace:
+        runner = self._runners.get(confinement)
+        return Workspace(self._actor.root, self._host, runner, self.transcript.seen, confinement)
+
+    @property
+    def looking(self) -> Workspace:
+        """For what the runtime itself finds out."""
+        return self.workspace(own_confinement(self._host.policy))
 
     def equip(self, system: str, tools: Sequence[type[Arguments]]) -> None:
         """Open a new epoch, unless this one has that prompt and those tools."""
@@ -137,23 +147,24 @@ class Dialogue:
 
     def _carry_out(self, call: Block) -> ToolOutput | Effect:
         tool, id = self._check(call), call["id"]
-        if id not in self.transcript.started:
-            if tool.writes:
-                self._before_write()
-            self._host.unrecorded.append(
-                ToolStarted(
-                    conversation=self.conversation, call=id, name=tool.name, subject=tool.subject
-                )
+        begun = id in self.transcript.started
+        if begun and tool.recovery == "never":
+            raise ToolError(UNKNOWN_OUTCOME)
+        if (intent := self.transcript.intents.get(id)) and (done := settle(self.looking, intent)):
+            return done
+        clearance = admit(tool, self._actor.launch.role, self.looking)
+        if clearance.writes:
+            self._before_write()
+        if not begun:
+            started = ToolStarted(
+                conversation=self.conversation, call=id, name=tool.name, subject=tool.subject
             )
+            self._host.unrecorded.append(started)
             if tool.recovery == "never":
                 self._commit()
-        elif tool.recovery == "never":
-            raise ToolError(UNKNOWN_OUTCOME)
-        elif (intent := self.transcript.intents.get(id)) and (
-            settled := settle(self.workspace, intent)
-        ):
-            return settled
-        return tool.run(self.workspace) if isinstance(tool, Tool) else self._perform(tool)
+        if not isinstance(tool, Tool):
+            return self._perform(tool)
+        return tool.run(self.workspace(clearance.confinement))
 
     def _check(self, call: Block) -> Arguments:
         epoch, reply = self.transcript.epoch, self.transcript.reply

@@ -3,23 +3,34 @@
 from collections.abc import Callable, Sequence
 
 from actors.member import Member
+from actors.step.consulter import Consulter
 from bus.client import Refused
 from bus.messages.builder import BuildFinished, CoverFile, RunBuild, RunTests, TestsFinished
 from bus.messages.conversation import Delta, EditIntended, Step
 from bus.messages.evidence import Artifact, BuildResult, TestResult
+from bus.messages.policy import Amendment, Confinement, Policy
 from bus.messages.store import Content, KeepArtifact, OpenArtifact, Recorded
-from tools.host import Interrupted
+from tools.host import Consent, Interrupted
 
 
 class BusHost:
     def __init__(self, actor: Member, conversation: str, commit: Callable[..., None]) -> None:
         self._actor, self._conversation, self._commit = actor, conversation, commit
-        self._call, self._position = "", 0
+        self.serve("", 0)
         self._covered: set[tuple[str, str]] = set()
         self.unrecorded: list[Step] = []  # Committed with the next step, or before a wait.
 
     def serve(self, call: str, position: int) -> None:
         self._call, self._position = call, position
+        self._consulter = Consulter(self._actor, f"{self._conversation}@{position}")
+
+    @property
+    def policy(self) -> Policy:
+        return self._consulter.policy
+
+    def confirm(self, title: str, detail: str, always: Amendment | None = None) -> Consent:
+        self._commit()
+        return self._consulter.confirm(title, detail, always)
 
     def wait(self, fds: Sequence[int], timeout: float | None) -> list[int]:
         self._commit()
@@ -62,17 +73,20 @@ class BusHost:
                 return None
             raise
 
-    def build(self, target: str) -> BuildResult:
+    def build(self, target: str, confinement: Confinement) -> BuildResult:
         self._commit()
-        command, builder = RunBuild(target=target), self._actor.builder()
-        return self._actor.request(builder, command, BuildFinished, self._command_id).result
+        command, builder = RunBuild(target=target, confinement=confinement), self._actor.builder()
+        return self._actor.request(
+            builder, command, BuildFinished, self._command_id(confinement)
+        ).result
 
-    def test(self, filter: str) -> TestResult:
+    def test(self, filter: str, confinement: Confinement) -> TestResult:
         self._commit()
-        command, builder = RunTests(filter=filter), self._actor.builder()
-        return self._actor.request(builder, command, TestsFinished, self._command_id).result
+        command, builder = RunTests(filter=filter, confinement=confinement), self._actor.builder()
+        return self._actor.request(
+            builder, command, TestsFinished, self._command_id(confinement)
+        ).result
 
-    @property
-    def _command_id(self) -> str:
+    def _command_id(self, confinement: Confinement) -> str:
         """The same after a restart, so that the worker rejoins its build."""
-        return f"{self._conversation}@{self._position}:build"
+        return f"{self._conversation}@{self._position}:build{'+' * confinement.grants.network}"

@@ -5,6 +5,13 @@ from typing import Literal
 from bus.messages.base import Command, Event, Message
 from bus.messages.conversation import ToolOutput
 from bus.messages.evidence import BuildResult, Change, TestResult, Weakening
+from bus.messages.policy import Confinement
+
+
+class Confined(Command):
+    """It runs the project's own code."""
+
+    confinement: Confinement = Confinement()
 
 
 class TakeSnapshot(Command):
@@ -40,23 +47,23 @@ class ShowChanges(Command):
     since: str = ""
 
 
-class RunCommand(Command):
+class RunCommand(Confined):
     """The user's own shell command, build or test run."""
 
     tool: Literal["shell", "build", "test"]
     command: str  # Or the target, or the filter.
 
 
-class RunBuild(Command):
+class RunBuild(Confined):
     target: str = ""
 
 
-class RunTests(Command):
+class RunTests(Confined):
     filter: str = ""
     reuse: bool = False  # A full run that has just passed on this very tree will do.
 
 
-class TestOtherTree(Command):
+class TestOtherTree(Confined):
     """Runs tests on a copy of `tree`, with the `restored` files as they are in `origin`."""
 
     tree: str
@@ -65,7 +72,7 @@ class TestOtherTree(Command):
     origin: str = ""
 
 
-class AuditTests(Command):
+class AuditTests(Confined):
     before: str
     after: str
 

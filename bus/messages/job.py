@@ -5,6 +5,7 @@ from typing import Literal
 from bus.messages.base import Command, Data, Event
 from bus.messages.conversation import Budget, Usage
 from bus.messages.evidence import Receipt
+from bus.messages.policy import Amendment, Policy
 
 Outcome = Literal["answered", "verified", "failed", "blocked", "unverified", "interrupted"]
 Choice = Literal["yes", "always", "no"]
@@ -18,6 +19,7 @@ class Terms(Data):
     budget: Budget = Budget(dollars=20)
     attended: bool = False  # A person is there, so a question waits for an answer.
     plans_confirmed: bool = False
+    policy: Policy = Policy()
 
 
 class Submit(Command):
@@ -99,6 +101,7 @@ class QuestionAsked(Event):
     title: str
     detail: str
     choices: dict[Choice, str]  # With their labels.
+    amendment: Amendment = Amendment()  # What `always` means.
 
 
 class QuestionAnswered(Event):

@@ -2,6 +2,7 @@
 
 from bus.messages.conversation import EditIntended
 from bus.messages.evidence import Artifact
+from bus.messages.policy import Policy
 from tools.catalog import WORKING
 from tools.files import digest
 from tools.runner import ProcessRunner, plain_wait
@@ -10,7 +11,7 @@ from tools.tool import Workspace
 
 class LocalHost:
     def __init__(self):
-        self.wait = plain_wait
+        self.wait, self.policy = plain_wait, Policy()
         self.intended, self.shown, self.artifacts = [], [], {}
 
     def intend(self, path, before, after):

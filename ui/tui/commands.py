@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from persistence.errors import ConfigError
 from ui.items import Listing
-from ui.tui import actions, viewers
+from ui.tui import actions, permissions, undoing, viewers
 from ui.tui.dialogs import Picker
 
 if TYPE_CHECKING:
@@ -75,6 +75,10 @@ COMMANDS = [
     SlashCommand("shell", "run a command, as ! does", partial(actions.run, "shell"), lingers=True),
     _looks("diff", "show the uncommitted changes", viewers.diff, leader="d"),
     SlashCommand("review", "have the uncommitted changes reviewed", actions.review),
+    SlashCommand("undo", "take back the latest request's changes", undoing.undo, leader="u"),
+    SlashCommand("redo", "bring them back", undoing.redo, leader="r"),
+    SlashCommand("rewind", "go back to before an earlier message", undoing.rewind, leader="g"),
+    SlashCommand("permissions", "read-only, ask, auto or trusted", permissions.choose),
     SlashCommand("direct", "let Main edit and run things itself", actions.direct),
     SlashCommand("done", "leave direct mode", actions.done),
     SlashCommand("mode", "switch between direct mode and the team", actions.mode),

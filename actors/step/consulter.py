@@ -1,0 +1,41 @@
+"""The guard's way to the job's policy and to the user."""
+
+import hashlib
+
+from actors.member import Member
+from bus.messages.job import Choice, QuestionAsked
+from bus.messages.policy import Amendment, Policy
+from tools.host import Consent
+
+
+class Consulter:
+    def __init__(self, actor: Member, place: str) -> None:
+        """`place` names the call, so that a restarted actor finds the answers that it had."""
+        self._actor, self._place = actor, place
+
+    @property
+    def policy(self) -> Policy:
+        job = self._actor.ledger.open_job
+        return job.policy if job else Policy(mode="read-only")
+
+    def confirm(self, title: str, detail: str, always: Amendment | None = None) -> Consent:
+        job = self._actor.ledger.open_job
+        assert job
+        choices: dict[Choice, str] = {"yes": "Allow once", "always": "Always allow", "no": "Deny"}
+        if always is None:
+            del choices["always"]
+        about = hashlib.sha256(f"{title}\0{detail}".encode(errors="replace")).hexdigest()[:8]
+        question = QuestionAsked(
+            question=f"{self._place}:{about}",
+            job=job.id,
+            role=self._actor.launch.role,
+            kind="permission",
+            title=title,
+            detail=detail,
+            choices=choices,
+            amendment=always or Amendment(),
+        )
+        answer = self._actor.consult(question)
+        return (
+            "given" if answer.choice != "no" else "refused" if answer.by_person else "nobody there"
+        )

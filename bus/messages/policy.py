@@ -1,0 +1,55 @@
+"""What a job may do. The front end reads it from the user's files, and it travels with the job."""
+
+from typing import Literal
+
+from bus.messages.base import Data
+
+Mode = Literal["read-only", "ask", "auto", "trusted"]
+
+
+class Rule(Data):
+    action: Literal["allow", "ask", "deny"]
+    tool: str = "*"
+    pattern: str = "*"
+
+
+class Grants(Data):
+    """Openings in the sandbox."""
+
+    network: bool = False
+    sockets: list[str] = []
+    devices: list[str] = []
+    writable: list[str] = []
+    env: list[str] = []  # Secret-named variables that commands get all the same.
+
+    def __add__(self, other: "Grants") -> "Grants":
+        lists = {name: [*mine, *getattr(other, name)] for name, mine in self if name != "network"}
+        return Grants(network=self.network or other.network, **lists)
+
+
+class Amendment(Data):
+    """What an answer of "always" adds to the policy."""
+
+    rules: list[Rule] = []
+    build_grants: Grants = Grants()
+
+
+class Policy(Data):
+    mode: Mode = "auto"
+    rules: list[Rule] = []  # The last that matches wins.
+    restrictions: list[Rule] = []  # An untrusted project's own, which can only tighten.
+    grants: Grants = Grants()  # For every command.
+    build_grants: Grants = Grants()  # For builds and tests, on top of those.
+    project_trusted: bool = False
+
+    def amended(self, amendment: Amendment) -> "Policy":
+        rules, grants = [*self.rules, *amendment.rules], self.build_grants + amendment.build_grants
+        return self.model_copy(update={"rules": rules, "build_grants": grants})
+
+
+class Confinement(Data):
+    """How one command or build is run."""
+
+    sandboxed: bool = True
+    read_only: bool = False  # The workspace too.
+    grants: Grants = Grants()
