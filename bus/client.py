@@ -61,7 +61,15 @@ def actor_of(name: str) -> str:
 class Client:
     """Everything arrives inside `poll`, which every blocking method calls."""
 
-    def __init__(self, addresses: Addresses, name: str, incarnation: int = 0) -> None:
+    def __init__(
+        self,
+        addresses: Addresses,
+        name: str,
+        incarnation: int = 0,
+        screen: Callable[[bytes], bytes] = lambda data: data,
+    ) -> None:
+        """Every message passes through `screen`, packed, before it leaves."""
+        self._screen = screen
         self.addresses, self.name, self.incarnation = addresses, name, incarnation
         self.cause = ""  # Goes into whatever is sent next.
         self.on_command: Callable[[Envelope], None] = self._refuse
@@ -97,20 +105,22 @@ class Client:
     ) -> Pending:
         """Give an `id` where a restarted sender must be recognised as asking the same thing."""
         envelope = self._wrap(command, self.cause, id)
-        pending = Pending(envelope.id, to, pack(envelope), then, time.monotonic() + RESEND_SECONDS)
+        pending = Pending(
+            envelope.id, to, self._pack(envelope), then, time.monotonic() + RESEND_SECONDS
+        )
         self._pending[pending.id] = pending
         self._transmit(to.encode(), pending.data)
         return pending
 
     def answer(self, command: Envelope, answer: Message) -> None:
-        self._transmit(command.sender.encode(), pack(self._wrap(answer, command.id)))
+        self._transmit(command.sender.encode(), self._pack(self._wrap(answer, command.id)))
 
     def publish(self, event: Event) -> None:
         """For `live` events. Durable ones go through `record`."""
         self.broadcast(topic_of(event), self._wrap(event, self.cause))
 
     def broadcast(self, topic: str, envelope: Envelope) -> None:
-        self._transmit(PUBLISH + topic.encode(), pack(envelope))
+        self._transmit(PUBLISH + topic.encode(), self._pack(envelope))
 
     # Waiting
 
@@ -153,6 +163,9 @@ class Client:
             time=time.time(),
             message=message,
         )
+
+    def _pack(self, envelope: Envelope) -> bytes:
+        return self._screen(pack(envelope))
 
     def _transmit(self, destination: bytes, data: bytes) -> None:
         with suppress(zmq.Again):  # No broker now. Reconnecting makes both sides resend.

@@ -16,7 +16,8 @@ POINTS_ELSEWHERE = re.compile(r"_(FILE|PATH|DIR|SOCK|URL|ENDPOINT)$", re.IGNOREC
 ENV_FILE = re.compile(r"\.env(rc|\.(?!example|sample|template|dist)[\w.-]+)?|[\w.-]+\.env")
 KEY_FILE = re.compile(r"id_[a-z0-9_]+|.+\.(pem|key)")
 ASSIGNMENT = re.compile(
-    r"""^[ \t]*(?:export[ \t]+)?([\w.]+)[ \t]*=[ \t]*(?:"([^"]*)"|'([^']*)'|(.*?)(?:[ \t]+#.*)?[ \t]*$)""",
+    r"^[ \t]*(?:export[ \t]+)?([\w.]+)[ \t]*=[ \t]*"
+    r"""(?:"([^"]*)"|'([^']*)'|(.*?)(?:[ \t]+#.*)?[ \t]*$)""",
     re.MULTILINE,
 )
 FOLDERS_SEARCHED = 500  # The shallowest; a search of every one would delay the first request.

@@ -7,6 +7,7 @@ from pydantic import Field
 from bus.messages.conversation import ToolOutput
 from persistence.text import BOM, Text, with_lf
 from tools import files
+from tools.masking import stray_mark
 from tools.matching import line_number, replacements
 from tools.splice import Span, diff, encoded, narrowed, spliced
 from tools.tool import Tool, ToolError, Workspace
@@ -34,6 +35,8 @@ class Edit(Tool):
         file = files.locate_for_writing(workspace, self.path)
         raw, text = _load_known(workspace, file)
         plain, name = text.plain, files.name_of(workspace, file)
+        if refusal := stray_mark(old + new, plain):
+            raise ToolError(refusal)
         spans, starts = replacements(plain, old, new, self.replace_all)
         if not spans:
             raise ToolError("That would change nothing: the file has tabs for those spaces.")
@@ -62,6 +65,8 @@ class Write(Tool):
         file = files.locate_for_writing(workspace, self.path)
         name, content = files.name_of(workspace, file), with_lf(self.content).removeprefix(BOM)
         if not file.exists():
+            if refusal := stray_mark(content):
+                raise ToolError(refusal)
             after = encoded(self.content, "utf_8")
             return ToolOutput(
                 text=f"Created {name}.",
@@ -70,6 +75,8 @@ class Write(Tool):
             )
         raw, text = _load_known(workspace, file)
         plain = text.plain
+        if refusal := stray_mark(content, plain):
+            raise ToolError(refusal)
         if plain and not plain.endswith("\n"):
             content = content.removesuffix("\n")
         if not (spans := list(narrowed(0, plain, content))):

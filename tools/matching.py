@@ -6,6 +6,7 @@ import re
 from itertools import islice
 
 from persistence.text import each_line
+from tools.masking import mask
 from tools.read import numbered
 from tools.splice import Span, narrowed
 from tools.tool import ToolError
@@ -26,7 +27,7 @@ def replacements(plain: str, old: str, new: str, everywhere: bool) -> tuple[list
         start = len(plain) - len(old) + 1  # `read` does not show that the last newline is missing.
         return list(narrowed(start, old[:-1], new.removesuffix("\n"))), [start]
     if not matches:
-        raise ToolError(f"old_string is not in the file. {_closest(plain, old)}")
+        raise ToolError(f"old_string is not in the file. {_closest(mask(plain), old)}")
     if len(matches) > MOST_MATCHES:
         raise ToolError(f"old_string occurs over {MOST_MATCHES} times. Use a longer one, or sed.")
     if not everywhere:
@@ -102,7 +103,7 @@ def _ambiguous(plain: str, matches: list[re.Match[str]]) -> ToolError:
     def shown(match: re.Match[str]) -> str:
         start = match.end() - len(match[0].lstrip("\n"))
         line = plain[plain.rfind("\n", 0, start) + 1 :].partition("\n")[0]
-        return numbered(line_number(plain, start), line[:COMPARED_CHARS])
+        return numbered(line_number(plain, start), mask(line)[:COMPARED_CHARS])
 
     candidates = "\n".join(dict.fromkeys(map(shown, matches[:CANDIDATES_SHOWN])))
     return ToolError(

@@ -7,6 +7,7 @@ from pydantic import Field
 from bus.messages.conversation import ToolOutput
 from persistence.text import each_line
 from tools import files
+from tools.masking import learn_file, learn_root, mask
 from tools.tool import Tool, ToolError, Workspace
 
 # Together these keep one call from flooding the context.
@@ -29,7 +30,11 @@ class Read(Tool):
             return ToolOutput(text=self._page(files.load_artifact(workspace, self.path)))
         file = files.locate(workspace, self.path)
         raw, text = files.load(workspace, file)
-        page = f"{self._page(text.plain)}\n{files.encoding_note(text).strip()}".removesuffix("\n")
+        learn_root(workspace.root)
+        learn_file(file)
+        page = f"{self._page(mask(text.plain))}\n{files.encoding_note(text).strip()}".removesuffix(
+            "\n"
+        )
         return ToolOutput(text=page, seen={files.name_of(workspace, file): files.digest(raw)})
 
     def _page(self, text: str) -> str:

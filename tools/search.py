@@ -15,6 +15,7 @@ from persistence.git import PULSE_SECONDS
 from persistence.listing import list_files
 from persistence.text import decode, each_line, printable
 from tools import files
+from tools.masking import learn_file, learn_root, mask
 from tools.patterns import Pattern, from_glob
 from tools.read import numbered
 from tools.tool import Tool, ToolError, Workspace
@@ -136,10 +137,13 @@ class Grep(Tool):
     def run(self, workspace: Workspace) -> ToolOutput:
         pattern, search, findings = Pattern(self.pattern), _Search(workspace), _Findings()
         seen: dict[str, str] = {}
+        learn_root(workspace.root)
         try:
             for name, text, raw in self._texts(workspace, search, findings.notes):
                 if len(text) < WHOLE_CHARS and pattern.find(text) is None:
                     continue
+                learn_file(workspace.root / name)
+                text = mask(text)  # Before it is searched, or a pattern could spell a secret out.
                 if len(findings.further) == FURTHER_FILES_SHOWN:
                     findings.notes.append(f"Stopped at {name}; narrow the pattern or the path")
                     break

@@ -1,13 +1,11 @@
 """The shell tool."""
 
-import codecs
 import re
 import signal
 import time
 from pathlib import Path
 
 from pydantic import Field
-from pydantic.json_schema import SkipJsonSchema
 
 from bus.messages.conversation import ToolOutput
 from bus.messages.evidence import Artifact
@@ -15,8 +13,10 @@ from toolchain.capture import Capture
 from toolchain.profile import Exit, Runner
 from tools import files
 from tools.host import Display
+from tools.masking import learn_root, mask, stray_mark
 from tools.runner import QUIET_SECONDS
-from tools.tool import Tool, Workspace
+from tools.sandbox.denials import explain_denial
+from tools.tool import Tool, ToolError, Workspace
 
 SHOWN_BYTES = 7600  # About 2,000 tokens with the notes; the rest is an artifact.
 LIVE_BYTES = 4096  # Of one update: keeps a flood off the bus and the screen.
@@ -39,19 +39,24 @@ OVERWRITTEN = re.compile(r"^.*\r(?=[^\r\n])", re.MULTILINE)  # A progress bar's 
 
 class Shell(Tool):
     """Run a bash command in the project root. There is no input, and no state or background
-    process outlives the call. Long output is cut for you."""
+    process outlives the call. It runs in a sandbox with no network."""
 
     name = "shell"
     recovery = "never"
     writes = True
     command: str = Field(min_length=1)
     timeout: float = Field(120, gt=0, description="Seconds, default 120")
-    unsandboxed: SkipJsonSchema[bool] = False
+    unsandboxed: bool = Field(False, description="Only if the sandbox denies it; asks the user")
 
     @files.faults_explained()
     def run(self, workspace: Workspace) -> ToolOutput:
+        if refusal := stray_mark(self.command):
+            raise ToolError(refusal)
         root, runner = workspace.root, workspace.runner
-        return run_command(self.command, self.timeout, root, runner, workspace.host)
+        output = run_command(self.command, self.timeout, root, runner, workspace.host)
+        if output.is_error and (denial := explain_denial(output.text, workspace.confinement, root)):
+            return output.model_copy(update={"text": f"{output.text}\n{denial}"})
+        return output
 
 
 def run_command(
@@ -65,7 +70,8 @@ def run_command(
         env=UNATTENDED,
         timeout=timeout,
     )
-    text = _clean(output.capture.content().decode(errors="replace")).rstrip()
+    learn_root(root)
+    text = mask(_clean(output.capture.content().decode(errors="replace"))).rstrip()
     text, artifact = _shortened(text.encode(), command, display)
     return ToolOutput(
         text="\n".join(filter(None, [text, *_notes(result, timeout)])) or "(no output)",
@@ -106,21 +112,23 @@ def _notes(result: Exit, timeout: float) -> list[str]:
 
 
 class _Output:
-    """Captures a command's output, and shows its newest part a few times a second."""
+    """Captures a command's output, and shows its newest lines a few times a second."""
 
     def __init__(self, display: Display) -> None:
         self.capture = Capture()
         self._display = display
-        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._pending = b""
         self._due = time.monotonic() + QUIET_SECONDS
 
     def write(self, data: bytes) -> None:
         self.capture.write(data)
         self._pending = (self._pending + data[-LIVE_BYTES:])[-LIVE_BYTES:]
-        if self._pending and time.monotonic() >= self._due:
-            self._display.show(_clean(self._decoder.decode(self._pending)))
-            self._pending, self._due = b"", time.monotonic() + QUIET_SECONDS
+        end = max(map(self._pending.rfind, (b"\n", b"\r"))) + 1
+        if end and time.monotonic() >= self._due:
+            # Whole lines only, since half a secret cannot be told from other text.
+            start = self._pending.find(b"\n") + 1 if len(self._pending) == LIVE_BYTES else 0
+            self._display.show(mask(_clean(self._pending[start:end].decode(errors="replace"))))
+            self._pending, self._due = self._pending[end:], time.monotonic() + QUIET_SECONDS
 
 
 def _clean(text: str) -> str:

@@ -1,7 +1,9 @@
 """Starts a session's cluster, once the settings that it needs are known to be sound."""
 
+import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from actors.runtime.cluster import Cluster
@@ -14,7 +16,9 @@ from persistence.errors import ConfigError
 from persistence.layout import PROJECT_FILE, Project, Session
 from persistence.local import prepare_local
 from persistence.project_file import parse_project_file
+from persistence.secrets import secret_files, secret_variables, secrets_in
 from persistence.text import printable
+from tools import masking
 
 if TYPE_CHECKING:
     from persistence.session.journal import Journal
@@ -42,6 +46,17 @@ def models_for(session: Session | None, choice: str | None) -> ModelSettings:
     return config.load_models(choice)
 
 
+def known_secrets(project: Project, models: ModelSettings | None = None) -> dict[str, str]:
+    """Value -> name. This process masks them too from now on."""
+    secrets = secret_variables(os.environ)
+    for file in (*secret_files(project.root), *secret_files(Path.home() / ".ssh", folders=1)):
+        secrets |= secrets_in(file)
+    for provider, key in config.load_keys(models).items() if models else ():
+        secrets.setdefault(key, f"{provider} key")
+    masking.learn(secrets)
+    return secrets
+
+
 def start_cluster(
     project: Project, session: Session | None, models: ModelSettings, *, tied: bool
 ) -> Cluster:
@@ -55,7 +70,12 @@ def start_cluster(
     prepare_local(project)
     folder = (session or project.new_session()).folder
     order = OpenCluster(
-        root=str(project.root), session=str(folder), models=models, keys=keys, tied=tied
+        root=str(project.root),
+        session=str(folder),
+        models=models,
+        keys=keys,
+        secrets=known_secrets(project, models),
+        tied=tied,
     )
     return Cluster.start(order, config.key_variables(models))
 

@@ -8,6 +8,8 @@ from bus.client import Client
 from bus.follower import Follower
 from bus.messages.base import Envelope
 from bus.messages.store import Fetch, Page
+from persistence.secrets import secret_variables
+from tools.masking import learn, mask_packed
 
 
 class Link:
@@ -15,7 +17,8 @@ class Link:
 
     def __init__(self, cluster: Cluster, kind: str) -> None:
         self.cluster = cluster
-        self.bus = Client(cluster.addresses, f"{kind}-{os.urandom(3).hex()}")
+        learn(secret_variables(os.environ))  # The user may paste one into a message.
+        self.bus = Client(cluster.addresses, f"{kind}-{os.urandom(3).hex()}", screen=mask_packed)
         self.bus.watch(cluster.line.fileno(), cluster.hear_end)
 
     def history(self) -> tuple[list[Envelope], int]:

@@ -8,6 +8,7 @@ from persistence.listing import list_files
 from persistence.text import decode
 from toolchain.capture import Capture
 from toolchain.profiles import describe
+from tools.masking import mask
 from tools.tool import Workspace
 
 LAYOUT_BYTES = 1200
@@ -72,7 +73,7 @@ def _rules(root: Path) -> list[str]:
         if path.name.lower() in RULE_FILES and path.is_file():
             with path.open("rb") as file:
                 text = decode(file.read(4 * RULE_CHARACTERS + 4))
-            texts.setdefault(text.plain.strip() if text else "", path.name)
+            texts.setdefault(mask(text.plain).strip() if text else "", path.name)
     return [
         tagged("rules", f"From {name}; follow them.\n{_bounded(text, name)}")
         for text, name in texts.items()

@@ -13,7 +13,10 @@ from bus.line import Line
 from bus.messages.base import Cancel, Done, Envelope, Failure, Message, Working
 from bus.messages.cluster import Launch
 from bus.sockets import Addresses
+from tools import masking
 
+# They only pass on what was masked already, and a model's own reply must stay as it was signed.
+VERBATIM_ROLES = ("gateway", "store")
 THREADS = 128  # Offloaded commands at once; more wait their turn.
 REMEMBERED_ANSWERS = 128  # So that a resend that crosses its answer is not carried out again.
 
@@ -38,6 +41,7 @@ class Actor(Process):
     def __init__(self, launch: Launch, line: Line) -> None:
         super().__init__(launch, line)
         self.root = Path(launch.root)
+        masking.learn(launch.secrets)
         self._local = threading.local()
         self._pool = ThreadPoolExecutor(THREADS)
         self._lock = threading.Lock()
@@ -81,7 +85,10 @@ class Actor(Process):
         return None
 
     def _connect(self, name: str) -> Client:
-        return Client(Addresses(Path(self.launch.sockets)), name, self.launch.incarnation)
+        addresses, incarnation = Addresses(Path(self.launch.sockets)), self.launch.incarnation
+        if self.launch.role in VERBATIM_ROLES:
+            return Client(addresses, name, incarnation)
+        return Client(addresses, name, incarnation, masking.mask_packed)
 
     def _receive(self, command: Envelope) -> None:
         outer, self.bus.cause = self.bus.cause, command.id

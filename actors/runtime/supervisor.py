@@ -137,6 +137,7 @@ class Supervisor:
             session="" if child.is_worker else order.session,
             models=order.models if is_gateway else None,
             keys=order.keys if is_gateway else {},
+            secrets=order.secrets,
         )
 
     def _watch(self, child: Child, line: Line) -> None:

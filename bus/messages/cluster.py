@@ -13,6 +13,7 @@ class OpenCluster(Message):
     session: str  # Its folder.
     models: ModelSettings
     keys: dict[str, str] = Field(repr=False)  # By provider.
+    secrets: dict[str, str] = Field(default={}, repr=False)  # To be masked: value -> name.
     tied: bool  # The cluster stops when this line closes.
 
 
@@ -35,6 +36,7 @@ class Launch(Message):
     session: str = ""
     models: ModelSettings | None = None
     keys: dict[str, str] = Field(default={}, repr=False)
+    secrets: dict[str, str] = Field(default={}, repr=False)
 
 
 class Heartbeat(Message):
