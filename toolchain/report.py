@@ -11,6 +11,20 @@ NAMES_BYTES = 300
 
 
 def render_build(build: BuildResult) -> str:
+    return _build(build) + _denial(build)
+
+
+def render_tests(result: TestResult) -> str:
+    return _tests(result) + _denial(result.build)
+
+
+def _denial(build: BuildResult) -> str:
+    cure = "The user can allow it in permissions.yaml, under build_grants: network, writable, "
+    cure += "sockets or devices."
+    return build.denied and f"\nThe sandbox seems to have denied {build.denied}. {cure}"
+
+
+def _build(build: BuildResult) -> str:
     if build.status == "unavailable":
         return f"Cannot build: {build.problem}"
     errors = [found for found in build.diagnostics if found.severity == "error"]
@@ -23,9 +37,9 @@ def render_build(build: BuildResult) -> str:
     return "Build passed."
 
 
-def render_tests(result: TestResult) -> str:
+def _tests(result: TestResult) -> str:
     if result.build.status != "passed":
-        return f"No tests ran. {render_build(result.build)}"
+        return f"No tests ran. {_build(result.build)}"
     if not result.cases:
         return f"No tests ran, which is not a pass. {result.problem}".strip()
     passed, failed, skipped = map(result.named, ("passed", "failed", "skipped"))

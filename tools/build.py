@@ -6,8 +6,14 @@ from pydantic import Field
 
 from bus.messages.conversation import ToolOutput
 from bus.messages.evidence import BuildResult, Diagnostic, TestResult
+from bus.messages.policy import Amendment, Confinement, Grants
 from toolchain.report import render_build, render_tests
+from tools.sandbox.denials import NETWORK
 from tools.tool import Tool, Workspace
+
+ONLINE = Grants(network=True)
+DOWNLOAD_QUESTION = "Let this project's build use the network?"
+DOWNLOAD_DETAIL = "It failed on a download. With the network, its code can also send data out."
 
 
 class Build(Tool):
@@ -18,7 +24,10 @@ class Build(Tool):
     target: str = Field("", description="Default: everything")
 
     def run(self, workspace: Workspace) -> ToolOutput:
-        return build_output(workspace.host.build(self.target, workspace.confinement))
+        result = workspace.host.build(self.target, workspace.confinement)
+        if _may_download(result, workspace):
+            result = workspace.host.build(self.target, online(workspace.confinement))
+        return build_output(result)
 
 
 class Test(Tool):
@@ -29,7 +38,25 @@ class Test(Tool):
     filter: str = Field("", description="Regex on test names. Default: all")
 
     def run(self, workspace: Workspace) -> ToolOutput:
-        return test_output(workspace.host.test(self.filter, workspace.confinement))
+        result = workspace.host.test(self.filter, workspace.confinement)
+        if _may_download(result.build, workspace):
+            result = workspace.host.test(self.filter, online(workspace.confinement))
+        return test_output(result)
+
+
+def needs_network(build: BuildResult) -> bool:
+    return build.status != "passed" and build.denied == NETWORK
+
+
+def online(confinement: Confinement) -> Confinement:
+    return confinement.model_copy(update={"grants": confinement.grants + ONLINE})
+
+
+def _may_download(build: BuildResult, workspace: Workspace) -> bool:
+    if not needs_network(build):
+        return False
+    always = Amendment(build_grants=ONLINE)
+    return workspace.host.confirm(DOWNLOAD_QUESTION, DOWNLOAD_DETAIL, always) == "given"
 
 
 def build_output(result: BuildResult) -> ToolOutput:

@@ -5,14 +5,17 @@ import os
 import select
 import signal
 import socket
+import struct
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Self
 
+from persistence.secrets import is_secret_name
 from toolchain.profile import Exit
 from tools import spawner
 from tools.host import Wait
@@ -26,17 +29,33 @@ def plain_wait(fds: Sequence[int], timeout: float | None) -> list[int]:
     return select.select(fds, [], [], timeout)[0]
 
 
+class CannotStart(Exception):
+    """The spawner, or the sandbox around it, did not come up."""
+
+
+@cache
+def _is_secret(name: bytes) -> bool:
+    return is_secret_name(os.fsdecode(name))
+
+
 class _Spawner:
-    def __init__(self) -> None:
+    def __init__(self, wrapper: list[str], env: dict[bytes, bytes]) -> None:
         self.socket, theirs = socket.socketpair()
         with theirs:
             self._process = subprocess.Popen(
-                [sys.executable, "-IS", spawner.__file__],
+                [*wrapper, os.path.realpath(sys.executable), "-IS", spawner.__file__],
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
+                # Ours may be the user's terminal or air's log, which a sandbox must not get.
+                stderr=subprocess.PIPE if wrapper else None,
                 cwd="/",
+                env=env,
                 start_new_session=True,
             )
+        if self.socket.recv(len(spawner.READY)) != spawner.READY:
+            self.socket.close()
+            said = self._process.communicate()[1] or b"its helper ended at once"
+            raise CannotStart(said.decode(errors="replace").strip())
 
     @property
     def alive(self) -> bool:
@@ -50,23 +69,29 @@ class _Spawner:
     def result(self) -> tuple[int, bool] | None:
         """The exit code and whether processes were left, or None if the spawner was killed."""
         try:
-            code, left_running = marshal.loads(self.socket.recv(64))
-        except (ConnectionError, EOFError):
+            code, left_running = spawner.RESULT.unpack(self.socket.recv(spawner.RESULT.size))
+        except (ConnectionError, struct.error):
             spawner.end_followers(self._process.pid)
             return None
         return code, left_running
 
     def close(self) -> None:
         self.socket.close()
-        if self._process.wait():
-            spawner.end_followers(self._process.pid)
+        with self._process:
+            if self._process.wait():
+                spawner.end_followers(self._process.pid)
 
 
 class ProcessRunner:
-    """A `toolchain.profile.Runner`. It runs one command at a time."""
+    """A `toolchain.profile.Runner`. It runs one command at a time.
 
-    def __init__(self, wait: Wait = plain_wait) -> None:
+    Of the secret-named variables, commands inherit only the `granted`.
+    """
+
+    def __init__(self, wait: Wait = plain_wait, granted: Collection[str] = ()) -> None:
         self._wait = wait
+        self._granted = set(map(os.fsencode, granted))
+        self._added: dict[str, str] = {}
         self._spawner: _Spawner | None = None
 
     def __enter__(self) -> Self:
@@ -90,12 +115,15 @@ class ProcessRunner:
         env: Mapping[str, str] | None = None,
         timeout: float | None = None,
     ) -> Exit:
-        added = {os.fsencode(name): os.fsencode(value) for name, value in (env or {}).items()}
-        whole = {**os.environb, b"PWD": bytes(cwd.absolute()), **added}
-        request = marshal.dumps((list(map(os.fsencode, argv)), bytes(cwd.absolute()), whole))
-        if self._spawner and not self._spawner.alive:
+        try:
+            current = self._started()
+        except (CannotStart, OSError) as error:
             self.close()
-        current = self._spawner = self._spawner or _Spawner()
+            output(f"air cannot start its sandbox or runner: {error}\n".encode(errors="replace"))
+            return Exit(spawner.CANNOT_START)
+        added = {"PWD": str(cwd.absolute()), **self._added, **(env or {})}
+        whole = self._inherited() | {os.fsencode(k): os.fsencode(v) for k, v in added.items()}
+        request = marshal.dumps((list(map(os.fsencode, argv)), bytes(cwd.absolute()), whole))
         pipe, inlet = os.pipe()
         reusable = False
         try:
@@ -114,6 +142,19 @@ class ProcessRunner:
                 self.close()
         code, left_running = result or (-signal.SIGKILL.value, False)
         return Exit(code, timed_out, left_running)
+
+    def _wrapper(self) -> list[str]:
+        """The command that a new spawner runs under."""
+        return []
+
+    def _started(self) -> _Spawner:
+        if self._spawner and not self._spawner.alive:
+            self.close()
+        self._spawner = self._spawner or _Spawner(self._wrapper(), self._inherited())
+        return self._spawner
+
+    def _inherited(self) -> dict[bytes, bytes]:
+        return {k: v for k, v in os.environb.items() if k in self._granted or not _is_secret(k)}
 
     def _relay(
         self,

@@ -9,10 +9,13 @@ import os
 import select
 import signal
 import socket
+import struct
 import sys
 import time
 
 LENGTH_BYTES = 4  # Each request starts with its length, which carries the output pipe.
+RESULT = struct.Struct("i?")  # Not marshal, which is unsafe to read from inside a sandbox.
+READY = b"!"
 CANNOT_START = 127
 LINGER_SECONDS = 0.02  # For the `tee` in `exec > >(tee log)` to pass on its last lines.
 TERM_SECONDS = 0.5  # For make to delete a half-written object, and git its lock.
@@ -119,6 +122,7 @@ def _watch(pid: int, owner: socket.socket, child_ended: int) -> tuple[int, bool]
 
 
 def _serve(owner: socket.socket, child_ended: int) -> None:
+    owner.sendall(READY)
     while True:
         length, fds, _, _ = socket.recv_fds(owner, LENGTH_BYTES, 1)
         if not length:
@@ -132,7 +136,7 @@ def _serve(owner: socket.socket, child_ended: int) -> None:
                 output.write(f"cannot start the command: {error}\n".encode(errors="replace"))
                 pid = 0
         result = _watch(pid, owner, child_ended) if pid else (CANNOT_START, False)
-        owner.sendall(marshal.dumps(result))
+        owner.sendall(RESULT.pack(*result))
 
 
 def main() -> None:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from functools import partial
 
-from actors.builder.for_user import run_for_user, uncommitted_diff
+from actors.builder.for_user import confinement_for, run_for_user, uncommitted_diff
 from actors.builder.workshop import Workshop
 from actors.runtime.actor import Actor, Errand
 from bus.line import Line
@@ -58,8 +58,9 @@ class Builder(Actor):
             return plain_wait(fds, min(CANCEL_POLL_SECONDS, 1 if timeout is None else timeout))
 
         try:
-            workshop = Workshop(Project(self.root), wait, self._keep, self._progress)
-            with workshop.runner:
+            project = Project(self.root)
+            confinement = confinement_for(errand.command.message, project)
+            with Workshop(project, wait, self._keep, self._progress, confinement) as workshop:
                 if isinstance(errand.command.message, RunCommand):
                     answer = partial(self._answer, workshop=workshop)
                     return run_for_user(errand.command, self.root, self.bus, wait, answer)

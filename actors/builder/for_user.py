@@ -10,20 +10,26 @@ from bus.messages.builder import (
     BuildFinished,
     CommandFinished,
     CommandStarted,
+    Confined,
     RunBuild,
     RunCommand,
     RunTests,
+    ShowChanges,
     TestsFinished,
 )
 from bus.messages.conversation import Delta, ToolOutput
 from bus.messages.evidence import Artifact
+from bus.messages.policy import Confinement
 from bus.messages.store import Fetch, KeepArtifact
 from persistence.errors import StorageError
+from persistence.layout import Project
+from persistence.permissions import load_policy
 from toolchain.capture import Capture
 from toolchain.profile import Runner
 from tools.build import build_output, test_output
 from tools.host import Interrupted, Wait
 from tools.runner import ProcessRunner
+from tools.sandbox.runners import sandbox_problem
 from tools.shell import run_command
 
 COMMAND_SECONDS = 24 * 3600  # The user is watching, and can interrupt it.
@@ -51,6 +57,31 @@ class _Display:
         return self.bus.call("store", KeepArtifact(content=content, summary=summary), Artifact)
 
 
+def user_confinement(project: Project) -> Confinement:
+    """For the builds and tests that the user starts."""
+    policy = load_policy(project)
+    return Confinement(
+        sandboxed=policy.mode != "trusted" and not sandbox_problem(project.root),
+        grants=policy.grants + policy.build_grants,
+    )
+
+
+def confinement_for(command: Message, project: Project) -> Confinement:
+    match command:
+        case RunCommand(tool="build" | "test"):
+            return user_confinement(project)
+        case Confined():
+            return command.confinement
+        case ShowChanges():
+            return Confinement(sandboxed=not sandbox_problem(project.root))
+    return Confinement()  # The rest run nothing.
+
+
+def no_sandbox_notice(root: Path) -> str:
+    problem = sandbox_problem(root)
+    return problem and f"Running with no sandbox: {problem}"
+
+
 def run_for_user(
     order: Envelope, root: Path, bus: Client, wait: Wait, builder: Callable[[Command], Message]
 ) -> CommandFinished:
@@ -74,6 +105,8 @@ def run_for_user(
             output = run()
         except (Interrupted, StorageError) as error:
             output = ToolOutput(text=str(error) or "[interrupted]", is_error=True)
+        if tool != "shell" and (notice := no_sandbox_notice(root)):
+            output = output.model_copy(update={"text": f"{output.text}\n[{notice}]"})
     finished = CommandFinished(id=id, tool=tool, command=command, output=output)
     bus.record(finished, id=f"{id}/finished")
     return finished

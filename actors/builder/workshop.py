@@ -5,10 +5,12 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
+from typing import Self
 
 from actors.builder.memory import BuildMemory, changes_between
 from bus.messages.builder import Audited, TestOtherTree, TestsFinished
 from bus.messages.evidence import Artifact, BuildResult, Change, TestResult
+from bus.messages.policy import Confinement
 from persistence.extras import copy_extras
 from persistence.layout import PROJECT_FILE, Project
 from persistence.locks import locked
@@ -17,7 +19,8 @@ from persistence.snapshots import Snapshots
 from toolchain.profile import Edit, Site
 from toolchain.profiles import profile_for
 from tools.host import Wait
-from tools.runner import ProcessRunner
+from tools.sandbox.denials import denied
+from tools.sandbox.runners import Runners
 
 NO_BUILD = BuildResult(
     status="unavailable",
@@ -41,12 +44,26 @@ class Workshop:
         wait: Wait,
         keep: Callable[[bytes, str], Artifact],
         progress: Callable[[str, int, int], None],
+        confinement: Confinement,
     ) -> None:
-        self._project, self._wait = project, wait
+        self._project, self._wait, self._keep = project, wait, keep
+        self.confinement = confinement
+        self._latest_log = b""
+        # Some projects take their target's name from their folder's.
+        self._gate = Project(project.workspaces / "gate" / project.root.name)
+        self._runners = Runners(project.root, wait)
+        self._gate_runners = Runners(project.root, wait, self._gate.root)
         self.snapshots = Snapshots(project, self._pulse)
-        self.runner = ProcessRunner(wait)
+        self.runner = self._runners.get(confinement)
         jobs = os.cpu_count() or 1
-        self._site = Site(project.root, project.build_root, self.runner, jobs, keep, progress)
+        self._site = Site(project.root, project.build_root, self.runner, jobs, self._log, progress)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._runners.close()
+        self._gate_runners.close()
 
     def changes(self, before: str, after: str) -> list[Change]:
         return changes_between(self._project, before, after)
@@ -55,14 +72,15 @@ class Workshop:
         if (profile := profile_for(self._site)) is None:
             return NO_BUILD
         with self._watched(profile.is_source):
-            return profile.build(target)
+            result = profile.build(target)
+        return result if result.status == "passed" else self._explained(result)
 
     def test(self, filter: str) -> TestsFinished:
         if (profile := profile_for(self._site)) is None:
             tree = self.snapshots.take()
             return TestsFinished(tree=tree, left=tree, result=TestResult(build=NO_BUILD))
         with self._watched(profile.is_source) as watch:
-            result = profile.test(filter)
+            result = self._tests_explained(profile.test(filter))
         return TestsFinished(tree=watch.tree, left=watch.left, result=result, moved=watch.moved)
 
     def test_copy(self, order: TestOtherTree) -> TestsFinished:
@@ -70,6 +88,7 @@ class Workshop:
         with self._locked("copy"):
             profile = profile_for(self._copy(order.tree, restored))
             result = profile.test(names=order.names) if profile else TestResult(build=NO_BUILD)
+        result = self._tests_explained(result)
         return TestsFinished(tree="" if restored else order.tree, result=result, in_copy=True)
 
     def audit(self, before: str, after: str) -> Audited:
@@ -90,15 +109,27 @@ class Workshop:
             excused=excused,
         )
 
+    def _log(self, content: bytes, summary: str) -> Artifact:
+        self._latest_log = content
+        return self._keep(content, summary)
+
+    def _explained(self, build: BuildResult) -> BuildResult:
+        log = self._latest_log.decode(errors="replace")
+        what = denied(log, self.confinement, self._project.root)
+        return build.model_copy(update={"denied": what})
+
+    def _tests_explained(self, result: TestResult) -> TestResult:
+        build = result.build if result.green else self._explained(result.build)
+        return result.model_copy(update={"build": build})
+
     def _pulse(self) -> None:
         self._wait([], 0)
 
     def _copy(self, tree: str, restored: dict[str, bytes | None]) -> Site:
-        # Some projects take their target's name from their folder's.
-        copy = Project(self._project.workspaces / "gate" / self._project.root.name)
+        copy, runner = self._gate, self._gate_runners.get(self.confinement)
         self.snapshots.export(tree, copy.root, restored)
         copy_extras(self._project.root, copy.root, self._pulse)
-        return replace(self._site, root=copy.root, build_root=copy.build_root)
+        return replace(self._site, root=copy.root, build_root=copy.build_root, runner=runner)
 
     @contextmanager
     def _watched(self, is_source: Callable[[str], bool]) -> Iterator[Watch]:

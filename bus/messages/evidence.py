@@ -37,6 +37,7 @@ class BuildResult(Message):
     diagnostics: list[Diagnostic] = []  # A failed build always has at least one error.
     more_errors: int = 0  # Found, but too many to list in `diagnostics`.
     more_warnings: int = 0
+    denied: str = ""  # What the sandbox seems to have kept from a failed build, or from its tests.
     log: Artifact | None = None
 
 

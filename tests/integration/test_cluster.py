@@ -16,7 +16,7 @@ from tests.support.standin.model_server import Reply
 
 PERMANENT = {"supervisor", "template", "broker", "store", "gateway", "main", "scheduler"}
 # Says that it has begun, and then waits for ever.
-HANGS = "echo ran >>../marks; echo go >../begun; sleep 999"
+HANGS = "echo ran >>.air/build/marks; echo go >.air/build/begun; sleep 999"
 
 
 def held_halfway(rig):
@@ -30,9 +30,10 @@ def held_halfway(rig):
 
 
 def in_a_command(rig, *arguments):
-    os.mkfifo(rig.root.parent / "begun")
+    (rig.root / ".air/build").mkdir(parents=True)
+    os.mkfifo(rig.root / ".air/build/begun")
     process = rig.start("run", "--json", *arguments)
-    assert (rig.root.parent / "begun").read_text() == "go\n"
+    assert (rig.root / ".air/build/begun").read_text() == "go\n"
     return process
 
 
@@ -74,7 +75,7 @@ def test_a_command_cut_by_a_kill_is_ended_and_not_run_again(rig):
 
     assert rig.result_of(process)["outcome"] == "verified"
     assert "outcome is unknown" in rig.requests("executor")[1].results[0]
-    assert (rig.root.parent / "marks").read_text() == "ran\n"
+    assert (rig.root / ".air/build/marks").read_text() == "ran\n"
 
 
 def test_a_task_that_keeps_killing_its_worker_fails_with_the_reason(rig):
@@ -115,7 +116,7 @@ def test_a_stopped_job_leaves_no_process_and_can_be_resumed(rig, how):
     assert rig.listing("sessions")[0]["status"] == "unfinished"
     result = rig.result_of(rig.start("resume", "--json"))
     assert (result["outcome"], result["summary"]) == ("answered", "Carried on.")
-    assert (rig.root.parent / "marks").read_text() == "ran\n"
+    assert (rig.root / ".air/build/marks").read_text() == "ran\n"
 
 
 def test_a_detached_job_runs_on_and_is_joined_later(rig):

@@ -98,17 +98,18 @@ def test_main_answers_steers_and_queues_while_a_worker_runs(rig):
 
 @pytest.mark.parametrize("during", ["a command", "a model call", "a test"])
 def test_esc_interrupts_keeps_the_work_and_leaves_a_valid_history(rig, during):
-    hang = "echo go >$AIR_HOME/begun; sleep 999"
+    begun = rig.root / "begun"
+    hang = f"echo go >'{begun}'; sleep 999"
     test = f'add_test(NAME hang COMMAND sh -c "{hang}")\n'
     projects.lay_out(rig.root, BROKEN | {"CMakeLists.txt": projects.CMAKE + test})
-    os.mkfifo(rig.home / "begun")
+    os.mkfifo(begun)
     held = Gatepost(Reply("Too late."))
     then = {"a command": does(call("shell", command=hang)), "a test": does(call("test"))}
     rig.script = {"main": [DELEGATES[0], Reply("Still here.")]}
     rig.script["executor"] = [does(*FIX), then.get(during, held)]
 
     with rig.terminal("Mend add.") as terminal:
-        (rig.home / "begun").read_text() if during in then else held.wait()
+        begun.read_text() if during in then else held.wait()
         terminal.wait_for("executor")
         terminal.press("Escape")
         assert "src/calc.cpp" in terminal.wait_for("─ interrupted ─")

@@ -46,3 +46,27 @@ CREDENTIALS = (
     ".bash_history",
     ".zsh_history",
 )
+
+# Only the parts that hold data: a tool's settings and hooks would later run outside.
+CACHES = (
+    ".cache/ccache",
+    ".ccache",
+    "Library/Caches/ccache",
+    ".cache/sccache",
+    "Library/Caches/Mozilla.sccache",
+    ".conan2/p",
+    ".conan/data",
+    ".cache/vcpkg",
+    ".cache/CPM",
+)
+# A variable that moves a cache, and the parts of its folder that hold data.
+MOVED_CACHES = {
+    "XDG_CACHE_HOME": ("ccache", "sccache", "vcpkg"),
+    "CCACHE_DIR": ("",),
+    "SCCACHE_DIR": ("",),
+    "CONAN_HOME": ("p",),
+    "VCPKG_ROOT": ("downloads", "buildtrees", "packages"),
+    "VCPKG_DOWNLOADS": ("",),
+    "VCPKG_DEFAULT_BINARY_CACHE": ("",),
+    "CPM_SOURCE_CACHE": ("",),
+}

@@ -1,17 +1,30 @@
 """Runs commands under a confinement."""
 
+import os
+import sys
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
 
 from bus.messages.policy import Confinement, Policy
-from toolchain.profile import Runner
+from persistence.layout import Project
+from toolchain.profile import Exit, Runner
 from tools.host import Wait
-from tools.runner import ProcessRunner
+from tools.runner import CannotStart, ProcessRunner
+from tools.sandbox import bubblewrap, seatbelt
+from tools.sandbox.view import real, secret_places, view_of
+
+MACOS = sys.platform == "darwin"
 
 
-def sandbox_problem() -> str:
+def sandbox_problem(root: Path | None = None) -> str:
     """Why no sandbox can start here, with the cure; empty if one can."""
-    return ""
+    if MACOS:
+        return "" if os.path.exists(seatbelt.PROGRAM) else f"{seatbelt.PROGRAM} is missing."
+    root = root or Project.around(Path.cwd(), lambda _: False).root
+    return bubblewrap.problem(bubblewrap.find(root))
 
 
 def own_confinement(policy: Policy) -> Confinement:
@@ -22,14 +35,79 @@ def own_confinement(policy: Policy) -> Confinement:
 
 
 class Runners:
-    def __init__(self, root: Path, wait: Wait) -> None:
-        self._runner = ProcessRunner(wait)
+    """One runner for each confinement. `copy` is another tree that commands may write to."""
+
+    def __init__(self, root: Path, wait: Wait, copy: Path | None = None) -> None:
+        self._root, self._wait, self._copy = root, wait, copy
+        self._runners: dict[str, ProcessRunner] = {}
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._runner.close()
+        self.close()
+
+    def close(self) -> None:
+        for runner in self._runners.values():
+            runner.close()
 
     def get(self, confinement: Confinement) -> Runner:
-        return self._runner
+        if (key := confinement.model_dump_json()) not in self._runners:
+            self._runners[key] = (
+                _Sandbox(self._root, self._wait, confinement, self._copy)
+                if confinement.sandboxed
+                else ProcessRunner(self._wait, confinement.grants.env)
+            )
+        return self._runners[key]
+
+
+class _Sandbox(ProcessRunner):
+    def __init__(self, root: Path, wait: Wait, confinement: Confinement, copy: Path | None) -> None:
+        super().__init__(wait, confinement.grants.env)
+        self._root, self._confinement, self._copy = root, confinement, copy
+        self._held = ExitStack()
+        self._watched: dict[str, int] = {}
+
+    def run(
+        self,
+        argv: Sequence[str],
+        *,
+        cwd: Path,
+        output: Callable[[bytes], None],
+        env: Mapping[str, str] | None = None,
+        timeout: float | None = None,
+    ) -> Exit:
+        # A mount covers what was there at the start, not what has come or been replaced since.
+        if any(_inode(path) != inode for path, inode in self._watched.items()):
+            self.close()
+        return super().run(argv, cwd=cwd, output=output, env=env, timeout=timeout)
+
+    def close(self) -> None:
+        super().close()
+        self._held.close()
+
+    def _wrapper(self) -> list[str]:
+        root, network = real(self._root), self._confinement.grants.network
+        if problem := sandbox_problem(root):
+            raise CannotStart(problem)
+        view = view_of(root, self._confinement, self._copy)
+        if MACOS:
+            folder = real(self._held.enter_context(tempfile.TemporaryDirectory(prefix="air-")))
+            self._added["TMPDIR"] = str(folder)
+            return [seatbelt.PROGRAM, "-p", seatbelt.profile(view, network, root, folder)]
+        own = (root / name for name in (".git", ".gitmodules", ".air"))
+        self._watch([*view, *own, *secret_places(root)])
+        return [str(bubblewrap.find(root)), *bubblewrap.arguments(view, network)]
+
+    def _watch(self, paths: list[Path]) -> None:
+        self._watched = {str(path): _inode(str(path)) for path in paths}
+        for path, inode in self._watched.items():
+            if inode:  # Held open, so that its number cannot pass to what replaces it.
+                self._held.callback(os.close, os.open(path, os.O_PATH))
+
+
+def _inode(path: str) -> int:
+    try:
+        return os.stat(path).st_ino
+    except OSError:
+        return 0

@@ -7,13 +7,17 @@ from typing import NoReturn
 
 import click
 
+from actors.builder.for_user import no_sandbox_notice, user_confinement
 from actors.builder.workshop import Workshop
 from bus.messages.evidence import Artifact, BuildResult
+from bus.messages.policy import Amendment
 from persistence.artifacts import Artifacts
 from persistence.errors import ConfigError
 from persistence.layout import Project
 from persistence.local import prepare_local
+from persistence.permissions import remember
 from toolchain.report import render_build, render_tests
+from tools.build import DOWNLOAD_DETAIL, DOWNLOAD_QUESTION, ONLINE, needs_network, online
 from tools.runner import plain_wait
 from ui.cli.app import this_project
 from ui.inert import inert
@@ -27,6 +31,9 @@ def build(target: str) -> None:
     """Build, and print what a model would be shown."""
     with open_workshop(this_project()) as workshop:
         result = workshop.build(target)
+    if _may_download(result):
+        with open_workshop(this_project(), network=True) as workshop:
+            result = workshop.build(target)
     _report(render_build(result), result, result.log, result.status == "passed")
 
 
@@ -36,7 +43,20 @@ def test(filter: str) -> None:
     """Build, run the tests that match FILTER, and print what a model would be shown."""
     with open_workshop(this_project()) as workshop:
         result = workshop.test(filter).result
+    if _may_download(result.build):
+        with open_workshop(this_project(), network=True) as workshop:
+            result = workshop.test(filter).result
     _report(render_tests(result), result.build, result.log or result.build.log, result.green)
+
+
+def _may_download(build: BuildResult) -> bool:
+    if not (needs_network(build) and sys.stdin.isatty() and sys.stderr.isatty()):
+        return False
+    choices = click.Choice(["yes", "always", "no"], case_sensitive=False)
+    answer = click.prompt(f"{DOWNLOAD_QUESTION} {DOWNLOAD_DETAIL}", "no", type=choices, err=True)
+    if answer == "always":
+        remember(this_project(), Amendment(build_grants=ONLINE))
+    return bool(answer != "no")
 
 
 def _logs(project: Project) -> Artifacts:
@@ -44,11 +64,11 @@ def _logs(project: Project) -> Artifacts:
 
 
 @contextmanager
-def open_workshop(project: Project) -> Iterator[Workshop]:
+def open_workshop(project: Project, network: bool = False) -> Iterator[Workshop]:
     prepare_local(project)
     _logs(project).keep_latest(LOGS_KEPT)
-    workshop = Workshop(project, plain_wait, _logs(project).keep, _progress)
-    with workshop.runner:
+    confinement = online(user_confinement(project)) if network else user_confinement(project)
+    with Workshop(project, plain_wait, _logs(project).keep, _progress, confinement) as workshop:
         yield workshop
     _status("")
 
@@ -65,6 +85,8 @@ def _status(text: str) -> None:
 def _report(text: str, build: BuildResult, log: Artifact | None, green: bool) -> NoReturn:
     if build.status == "unavailable":
         raise ConfigError(build.problem)
+    if notice := no_sandbox_notice(this_project().root):
+        click.echo(f"air: {notice}", err=True)
     click.echo(inert(text))
     if log and log.address in text:
         click.secho(

@@ -1,0 +1,96 @@
+"""What a confined command may do with each place, on any system."""
+
+import os
+import re
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from bus.messages.policy import Confinement
+from persistence.layout import Project, home
+from tools.sandbox.places import CACHES, CREDENTIALS, MOVED_CACHES
+
+Access = Literal["read", "write", "hidden", "socket", "device"]
+View = dict[Path, Access]  # Links are resolved. The deepest entry decides; all else can be read.
+SUBMODULE = re.compile(r'^\s*path\s*=\s*"?(.+?)"?\s*$', re.MULTILINE)
+
+
+def real(path: Path | str) -> Path:
+    return Path(os.path.realpath(path))
+
+
+def view_of(root: Path, confinement: Confinement, copy: Path | None = None) -> View:
+    """Also makes the folders that a command could not make for itself."""
+    grants, build_root = confinement.grants, Project(root).build_root
+    view: View = {}
+
+    def give(access: Access, *paths: Path) -> None:
+        view.update({real(path): access for path in paths if os.path.exists(path)})
+
+    def granted(names: list[str]) -> list[Path]:
+        return [root / os.path.expanduser(name) for name in names]
+
+    give("write", *_caches(), *granted(grants.writable), *filter(None, [copy]))
+    give("read" if confinement.read_only else "write", root)
+    if real(build_root) == build_root:  # As a link, it could open any folder.
+        build_root.mkdir(parents=True, exist_ok=True)
+        give("write", build_root)
+    for entry in _git_entries(root):
+        if not confinement.read_only:  # A folder with an entry of its own cannot be swapped.
+            give("write", *(folder for folder in entry.parents if root in folder.parents))
+        give("read", entry, *_git_folders(entry))
+    give("read", root / ".air", *_ccache_settings())
+    give("hidden", *secret_places(root))
+    give("socket", *granted(grants.sockets))
+    give("device", *granted(grants.devices))
+    return view
+
+
+def secret_places(root: Path) -> list[Path]:
+    user = Path.home()
+    return [Project(root).local, home(), *(user / name for name in CREDENTIALS)]
+
+
+def _caches() -> list[Path]:
+    caches = [Path.home() / name for name in CACHES]
+    for variable, parts in MOVED_CACHES.items():
+        if os.path.isabs(folder := os.environ.get(variable, "")):
+            caches += [Path(folder, part) for part in parts]
+    usual = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    wanted = [usual / name for name in ("ccache", "sccache", "vcpkg") if shutil.which(name)]
+    for cache in caches:
+        if cache in wanted or not any(cache == Path.home() / name for name in CACHES):
+            with suppress(OSError):  # Then the tool could not make it outside either.
+                cache.mkdir(parents=True, exist_ok=True)
+    return caches
+
+
+def _ccache_settings() -> list[Path]:
+    """In these two folders ccache looks for settings, which can name a program to run."""
+    folders = filter(None, [os.environ.get("CCACHE_DIR"), Path.home() / ".ccache"])
+    files = [Path(folder, "ccache.conf") for folder in folders if os.access(folder, os.W_OK)]
+    for file in files:
+        if not file.exists():
+            file.touch()
+    return files
+
+
+def _git_entries(folder: Path) -> list[Path]:
+    """The `.git` of a checkout and of its submodules."""
+    entries = [folder / ".git"] if (folder / ".git").exists() else []
+    for name in SUBMODULE.findall(_text(folder / ".gitmodules")):
+        if folder in (submodule := real(folder / name)).parents:
+            entries += _git_entries(submodule)
+    return entries
+
+
+def _git_folders(entry: Path) -> list[Path]:
+    """Where a `.git` that is a file points."""
+    own = entry.parent / _text(entry).removeprefix("gitdir:").strip()
+    common = own / _text(own / "commondir").strip()
+    return [place for place in (own, common) if entry.is_file() and (place / "HEAD").is_file()]
+
+
+def _text(file: Path) -> str:
+    return os.fsdecode(file.read_bytes()) if os.path.isfile(file) else ""
