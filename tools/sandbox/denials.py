@@ -40,11 +40,11 @@ def denied(output: str, confinement: Confinement, root: Path) -> str:
     """What the output of a failed command shows to have been denied, if anything."""
     if not confinement.sandboxed:
         return ""
+    if not confinement.grants.network and OFFLINE.search(output):
+        return NETWORK
     for sign, what in SIGNS.items():
         if sign in output:
             return f"{what} ({_line_with(sign, output)})"
-    if not confinement.grants.network and OFFLINE.search(output):
-        return NETWORK
     for place in map(str, secret_places(root)):
         if place in output and any(sign in _line_with(place, output) for sign in UNSEEN):
             return f"reading {place}"

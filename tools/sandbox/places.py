@@ -61,7 +61,6 @@ CACHES = (
 )
 # A variable that moves a cache, and the parts of its folder that hold data.
 MOVED_CACHES = {
-    "XDG_CACHE_HOME": ("ccache", "sccache", "vcpkg"),
     "CCACHE_DIR": ("",),
     "SCCACHE_DIR": ("",),
     "CONAN_HOME": ("p",),

@@ -31,16 +31,22 @@ def view_of(root: Path, confinement: Confinement, copy: Path | None = None) -> V
     def granted(names: list[str]) -> list[Path]:
         return [root / os.path.expanduser(name) for name in names]
 
-    give("write", *_caches(), *granted(grants.writable), *filter(None, [copy]))
+    # In the project, a command could put a link in the place of one of these.
+    wider = [path for path in (*_caches(), *granted(grants.writable)) if not _within(path, root)]
+    give("write", *wider, *filter(None, [copy]))
     give("read" if confinement.read_only else "write", root)
     if real(build_root) == build_root:  # As a link, it could open any folder.
         build_root.mkdir(parents=True, exist_ok=True)
         give("write", build_root)
+    protected = [root / ".air"]
     for entry in _git_entries(root):
         if not confinement.read_only:  # A folder with an entry of its own cannot be swapped.
             give("write", *(folder for folder in entry.parents if root in folder.parents))
-        give("read", entry, *_git_folders(entry))
-    give("read", root / ".air", *_ccache_settings())
+        protected += [entry, entry.with_name(".gitmodules"), *_git_folders(entry)]
+    # These may be links, which must not bring a secret into sight.
+    secrets = [place for place in map(real, secret_places(root)) if not _within(root, place)]
+    give("read", *(path for path in protected if not _within(real(path), *secrets)))
+    give("read", *_ccache_settings())
     give("hidden", *secret_places(root))
     give("socket", *granted(grants.sockets))
     give("device", *granted(grants.devices))
@@ -52,18 +58,20 @@ def secret_places(root: Path) -> list[Path]:
     return [Project(root).local, home(), *(user / name for name in CREDENTIALS)]
 
 
+def _within(path: Path, *folders: Path) -> bool:
+    return any(Path(os.path.normpath(path)).is_relative_to(folder) for folder in folders)
+
+
 def _caches() -> list[Path]:
-    caches = [Path.home() / name for name in CACHES]
-    for variable, parts in MOVED_CACHES.items():
-        if os.path.isabs(folder := os.environ.get(variable, "")):
-            caches += [Path(folder, part) for part in parts]
     usual = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     wanted = [usual / name for name in ("ccache", "sccache", "vcpkg") if shutil.which(name)]
-    for cache in caches:
-        if cache in wanted or not any(cache == Path.home() / name for name in CACHES):
-            with suppress(OSError):  # Then the tool could not make it outside either.
-                cache.mkdir(parents=True, exist_ok=True)
-    return caches
+    for variable, parts in MOVED_CACHES.items():
+        if os.path.isabs(folder := os.environ.get(variable, "")):
+            wanted += [Path(folder, part) for part in parts]
+    for cache in wanted:
+        with suppress(OSError):  # Then the tool could not make it outside either.
+            cache.mkdir(parents=True, exist_ok=True)
+    return [*wanted, *(Path.home() / name for name in CACHES)]
 
 
 def _ccache_settings() -> list[Path]:
@@ -80,7 +88,8 @@ def _git_entries(folder: Path) -> list[Path]:
     """The `.git` of a checkout and of its submodules."""
     entries = [folder / ".git"] if (folder / ".git").exists() else []
     for name in SUBMODULE.findall(_text(folder / ".gitmodules")):
-        if folder in (submodule := real(folder / name)).parents:
+        submodule = real(folder / name)
+        if folder in submodule.parents and not _within(submodule, folder / ".air", folder / ".git"):
             entries += _git_entries(submodule)
     return entries
 
