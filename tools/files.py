@@ -17,7 +17,6 @@ from tools.tool import ToolError, Workspace
 
 FILE_BYTES = 16 * 2**20  # Keeps a data file from filling memory; SQLite's amalgamation fits.
 ARTIFACT = "artifact:"
-PROTECTED = {".git", ".air"}
 
 
 class TooBig(ToolError):
@@ -41,16 +40,9 @@ def locate(workspace: Workspace, path: str) -> Path:
 
 
 def locate_for_writing(workspace: Workspace, path: str) -> Path:
-    file = locate(workspace, path)
     if path.startswith(ARTIFACT):
         raise ToolError("An artifact cannot be changed.")
-    if not file.is_relative_to(workspace.root):
-        raise ToolError(
-            f"{path} leads outside the project. Only files under {workspace.root} can be changed."
-        )
-    if protected := PROTECTED.intersection(name_of(workspace, file).lower().split("/")):
-        raise ToolError(f"{path} is inside {protected.pop()}, which cannot be changed.")
-    return file
+    return locate(workspace, path)
 
 
 def name_of(workspace: Workspace, file: Path) -> str:

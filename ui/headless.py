@@ -11,6 +11,7 @@ from bus.messages.job import JobFinished, Outcome, SetMode, Submit, Terms, UserH
 from bus.messages.store import Recorded
 from persistence.errors import ConfigError
 from persistence.layout import Project
+from tools.guard.notices import protection_notices
 from ui.link import Link
 from ui.printer import JsonPrinter, LinePrinter
 from ui.projection import Projection
@@ -75,6 +76,9 @@ class Run:
         for entry in history:
             self._view.apply(entry)
         link.follow(head, self._observe, live=["build_progress"])
+        if request:
+            for notice in protection_notices(Project(self._root), request.terms.policy):
+                self._printer.note(notice)
         if request and ledger.open_job:
             self._printer.note(
                 "This session's last job is unfinished, and goes on with your message."

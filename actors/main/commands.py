@@ -1,6 +1,8 @@
 """What each of the user's commands puts in the journal."""
 
-from actors.ledger import Ledger
+from pathlib import Path
+
+from actors.ledger import Job, Ledger
 from bus.messages.base import Done, Envelope, Failure, Message
 from bus.messages.job import (
     AnswerQuestion,
@@ -14,6 +16,9 @@ from bus.messages.job import (
     Submit,
     UserSpoke,
 )
+from persistence.errors import ConfigError
+from persistence.layout import Project
+from persistence.permissions import remember
 
 
 def event_for(command: Envelope, ledger: Ledger) -> Message | None:
@@ -31,7 +36,22 @@ def event_for(command: Envelope, ledger: Ledger) -> Message | None:
         case AttendJob() if job and not job.attended:
             return JobAttended(job=job.id)
         case AnswerQuestion():
-            return QuestionAnswered(question=message.question, choice=message.choice)
+            return _answered(message, job)
         case Interrupt() | AttendJob():
             return Done()
     return None
+
+
+def _answered(answer: AnswerQuestion, job: Job | None) -> Message:
+    """In the journal, `always` amends the job's policy. Only the user's own outlasts the job."""
+    waiting = job.open_questions if job else []
+    asked = next((each for each in waiting if each.question == answer.question), None)
+    choice = answer.choice
+    if job and asked and choice == "always":
+        try:
+            remember(Project(Path(job.policy.project)), asked.amendment)
+        except (ConfigError, OSError) as error:
+            return Failure(kind="invalid", reason=f"That cannot be remembered: {error}")
+    elif asked and choice == "yes" and asked.amendment.covers_job:
+        choice = "always"
+    return QuestionAnswered(question=answer.question, choice=choice)

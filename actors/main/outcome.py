@@ -6,7 +6,7 @@ from bus.messages.job import Outcome
 
 CURES = {
     "design": "Run it again with --yes, or in the TUI.",
-    "permission": "Run it in the TUI.",
+    "permission": "Run it in the TUI, or allow it in permissions.yaml.",
 }
 
 

@@ -1,9 +1,16 @@
 """The verifier runs the gate."""
 
+from actors.step.consulter import Consulter
 from actors.verifier.gate import Answer, Gate
 from actors.worker import Worker
 from bus.messages.base import Command
+from bus.messages.builder import CompareTrees, Comparison, Confined, Snapshot, TakeSnapshot
+from bus.messages.evidence import Receipt
 from bus.messages.job import VerifierResult
+from tools.guard.commands import admit_build
+from tools.guard.verdicts import Denied
+
+NOT_PERMITTED = "The gate had no permission to build and test. Run `air test` to check the change."
 
 
 class Verifier(Worker):
@@ -11,8 +18,7 @@ class Verifier(Worker):
 
     def attempt(self) -> None:
         self.state = "verifying"
-        start = self.start_tree
-        receipt = Gate(self._ask_builder, start, self.ledger.tested.get(start, [])).check()
+        receipt = self._check()
         summary = " ".join(receipt.reasons) or "It builds, and its tests pass."
         green = receipt.verdict == "verified"
         self.finish(
@@ -21,5 +27,29 @@ class Verifier(Worker):
             )
         )
 
+    def _check(self) -> Receipt:
+        start = self.start_tree
+        consulter = Consulter(self, f"{self.task.created.job}-gate")  # One question for each job.
+        try:
+            self._confinement = admit_build(consulter.policy, consulter.confirm)
+        except Denied:
+            return self._unchecked()
+        return Gate(self._ask_builder, start, self.ledger.tested.get(start, [])).check()
+
+    def _unchecked(self) -> Receipt:
+        tree = self._ask_builder(TakeSnapshot(), Snapshot).tree
+        comparison = self._ask_builder(CompareTrees(before=self.start_tree, after=tree), Comparison)
+        return Receipt(
+            verdict="unverified",
+            reasons=[NOT_PERMITTED],
+            tree=tree,
+            start_tree=self.start_tree,
+            changed=[change.path for change in comparison.changes],
+            scope="nothing",
+            not_checked=["everything"],
+        )
+
     def _ask_builder(self, command: Command, kind: type[Answer]) -> Answer:
+        if isinstance(command, Confined):
+            command = command.model_copy(update={"confinement": self._confinement})
         return self.request(self.builder(), command, kind)

@@ -5,10 +5,11 @@ from typing import Literal
 from bus.messages.base import Data
 
 Mode = Literal["read-only", "ask", "auto", "trusted"]
+Action = Literal["allow", "ask", "deny"]
 
 
 class Rule(Data):
-    action: Literal["allow", "ask", "deny"]
+    action: Action
     tool: str = "*"
     pattern: str = "*"
 
@@ -32,6 +33,7 @@ class Amendment(Data):
 
     rules: list[Rule] = []
     build_grants: Grants = Grants()
+    covers_job: bool = False  # A plain yes adds it too, but only until the job ends.
 
 
 class Policy(Data):
@@ -40,10 +42,12 @@ class Policy(Data):
     restrictions: list[Rule] = []  # An untrusted project's own, which can only tighten.
     grants: Grants = Grants()  # For every command.
     build_grants: Grants = Grants()  # For builds and tests, on top of those.
+    project: str = ""  # The root of the one that it was read for, and that "always" is kept for.
     project_trusted: bool = False
 
     def amended(self, amendment: Amendment) -> "Policy":
-        rules, grants = [*self.rules, *amendment.rules], self.build_grants + amendment.build_grants
+        """The rules that the user has written come later, and so outrank it."""
+        rules, grants = [*amendment.rules, *self.rules], self.build_grants + amendment.build_grants
         return self.model_copy(update={"rules": rules, "build_grants": grants})
 
 

@@ -1,8 +1,16 @@
 """The one guard that every tool call of every role passes."""
 
+import os
 from dataclasses import dataclass
 
 from bus.messages.policy import Confinement
+from tools import files
+from tools.catalog import Build, Edit, Glob, Grep, Read, Shell, Test, Write
+from tools.guard.commands import Hearing, admit_build
+from tools.guard.grammar import parse
+from tools.guard.paths import admit_reading, admit_writing
+from tools.guard.roles import MATRIX, Rights
+from tools.guard.verdicts import READ_ONLY, Denied
 from tools.tool import Arguments, Workspace
 
 
@@ -12,6 +20,22 @@ class Clearance:
     writes: bool  # It may change the tree, so a checkpoint must surround it.
 
 
+@files.faults_explained()
 def admit(call: Arguments, role: str, workspace: Workspace) -> Clearance:
     """May ask the user. Raises `ToolError`, with words for the model, if the call may not run."""
-    return Clearance(Confinement(sandboxed=False), call.writes)
+    rights, host = MATRIX.get(role, Rights()), workspace.host
+    match call:
+        case Shell():
+            hearing = Hearing(call, parse(call.command), rights, workspace)
+            return Clearance(hearing.admit(), writes=not hearing.reads)
+        case Build() | Test() if not rights.changes:
+            raise Denied("building and testing", READ_ONLY)
+        case Build() | Test():
+            return Clearance(admit_build(host.policy, host.confirm), writes=True)
+        case Edit() | Write():
+            admit_writing(call.path, rights, workspace)
+        case Read() | Grep():
+            admit_reading(call.path, workspace)
+        case Glob():
+            admit_reading(os.path.join(call.path, os.path.dirname(call.pattern)), workspace)
+    return Clearance(workspace.confinement, call.writes)

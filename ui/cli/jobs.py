@@ -9,9 +9,11 @@ import click
 from actors.runtime.cluster import Cluster, ClusterGone
 from bus.client import Refused
 from bus.messages.job import Terms
+from bus.messages.policy import Mode
 from persistence.config import parse_budget
 from persistence.errors import ConfigError
 from persistence.layout import Project, Session
+from persistence.permissions import MODES, load_policy, refuse_shipped_state
 from persistence.text import decode
 from ui.cli.app import this_project
 from ui.headless import Request, Run, submit
@@ -32,6 +34,7 @@ as_json = click.option("--json", "as_json", is_flag=True, help="One JSON object 
 @click.option("--continue", "-c", "carry_on", is_flag=True, help="In the latest session.")
 @click.option("--detach", is_flag=True, help="Start the job, and leave it running.")
 @click.option("--yes", is_flag=True, help="Confirm plans in advance.")
+@click.option("--permissions", type=click.Choice(MODES), help="What it may do unasked [auto].")
 @as_json
 def run(
     prompt: str,
@@ -41,6 +44,7 @@ def run(
     carry_on: bool,
     detach: bool,
     yes: bool,
+    permissions: Mode | None,
     as_json: bool,
 ) -> None:
     """Do one job with no TUI. A PROMPT of - is read from standard input.
@@ -50,8 +54,9 @@ def run(
     git diff | air run --direct -
     """
     limit = parse_budget(budget) if budget else Terms().budget
-    request = Request(_text(prompt), Terms(budget=limit, plans_confirmed=yes), direct, model)
     project = this_project()
+    terms = Terms(budget=limit, plans_confirmed=yes, policy=load_policy(project, permissions))
+    request = Request(_text(prompt), terms, direct, model)
     session = session_of(project) if carry_on else None
     try:
         cluster, owned = _cluster(project, session, model, tied=not detach)
@@ -96,6 +101,7 @@ def _cluster(
     project: Project, session: Session | None, model: str | None, *, tied: bool
 ) -> tuple[Cluster, bool]:
     """The session's cluster, and whether we have started it."""
+    refuse_shipped_state(project)
     if session and (cluster := Cluster.find(session)):
         return cluster, False
     return start_cluster(project, session, models_for(session, model), tied=tied), True

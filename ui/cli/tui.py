@@ -15,11 +15,22 @@ from ui.tui.opening import Opening, in_terminal, open_tui
 @click.option("--direct/--no-direct", default=None, help="Main does the work itself.")
 @click.option("--model", "-m", metavar="PROVIDER/MODEL")
 @click.option("--budget", metavar="TOKENS|'$5'", help="For each request, over all roles [$20].")
+@click.option("--permissions", metavar="MODE", help="read-only, ask, auto or trusted [auto].")
 def chat(
-    prompt: list[str], carry_on: bool, direct: bool | None, model: str | None, budget: str | None
+    prompt: list[str],
+    carry_on: bool,
+    direct: bool | None,
+    model: str | None,
+    budget: str | None,
+    permissions: str | None,
 ) -> None:
     """Open the TUI. This is the default command."""
     _need_terminal()
+    if permissions:
+        from persistence.permissions import mode_named
+        from ui.tui.permissions import setting
+
+        setting.chosen = mode_named(permissions)
     project, session = this_project(), "" if carry_on else None
     opening = Opening(project, session, " ".join(prompt), direct=direct, model=model, budget=budget)
     sys.exit(open_tui(opening))

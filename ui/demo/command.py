@@ -8,9 +8,12 @@ from pathlib import Path
 
 import click
 
+from bus.messages.job import Terms
 from bus.messages.settings import ModelSettings, Provider
+from persistence import trust
 from persistence.errors import ConfigError
 from persistence.layout import Project
+from persistence.permissions import load_policy
 from ui.cli.toolchain import open_workshop
 from ui.headless import Request, Run
 from ui.launch import start_cluster
@@ -39,6 +42,7 @@ def demo(plain: bool) -> None:
             copy = project.root / source.relative_to(HERE / "project")
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, copy)  # Writable, even where air's own files are not.
+        trust.grant(project, trust.config_of(project))
         with open_workshop(project) as workshop:  # A recording cannot react to a missing compiler.
             if (build := workshop.build("")).status == "unavailable":
                 raise ConfigError(build.problem)
@@ -47,5 +51,6 @@ def demo(plain: bool) -> None:
         else:
             click.echo(f"{NOTICE}\n\n> {REQUEST}\n")
             cluster = start_cluster(project, None, RECORDED, tied=True)
-            code = Run(project.root, cluster, as_json=False, owned=True).carry(Request(REQUEST))
+            request = Request(REQUEST, Terms(policy=load_policy(project)))
+            code = Run(project.root, cluster, as_json=False, owned=True).carry(request)
     sys.exit(code)

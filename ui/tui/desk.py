@@ -9,13 +9,17 @@ from actors.runtime.cluster import Cluster, ClusterGone
 from bus.client import Refused
 from bus.codec import BadMessage
 from bus.messages.base import Cancel, Command, Done, Message
+from bus.messages.builder import RunCommand
 from bus.messages.cluster import StartActor
 from bus.messages.conversation import ChooseModel
 from bus.messages.job import AttendJob, Interrupt, SetMode, Submit, Terms
+from bus.messages.policy import Confinement, Policy
 from bus.messages.store import Page, Recap, Recorded
 from persistence.config import MissingKey, parse_budget
 from persistence.errors import ConfigError, StorageError
 from persistence.layout import Session
+from persistence.permissions import load_policy, refuse_shipped_state
+from tools.guard.notices import protection_notices
 from ui.items import Call, Item, Listing, Note
 from ui.launch import models_for, start_cluster
 from ui.projection import Projection
@@ -23,6 +27,7 @@ from ui.sessions import session_of, summarise
 from ui.tui import commands
 from ui.tui.connection import Connection
 from ui.tui.first_start import set_up_a_model
+from ui.tui.permissions import setting
 from ui.tui.screen import Screen
 
 if TYPE_CHECKING:
@@ -44,6 +49,7 @@ class Desk:
         self.leaving = False
         self._turn = asyncio.Lock()  # What the user enters takes effect in that order.
         self._terms = Terms(attended=True)
+        self._told: list[str] = []
         self._paged_to = 0  # The transcript holds every event after this one.
 
     @property
@@ -67,6 +73,17 @@ class Desk:
     def show(self, item: Item) -> None:
         self.app.transcript.show([item])
 
+    def policy(self) -> Policy:
+        """Read afresh, so that a change to the files holds from the next message on."""
+        policy = load_policy(self.project, setting.chosen)
+        notices = protection_notices(self.project, policy)
+        for notice in notices:
+            if notice not in self._told:
+                self.show(Note(text=notice, level="warning"))
+        self._told, setting.coming = notices, policy.mode
+        self.paint()
+        return policy
+
     async def guarded(self, work: Awaitable[object]) -> None:
         try:
             await work
@@ -85,6 +102,7 @@ class Desk:
             session = None if wanted is None else session_of(self.project, wanted)
             if not await self._open_with_a_key(session):
                 return
+            self.policy()
             if opening.model:
                 await self.ask("gateway", ChooseModel(model=opening.model), Done)
             if opening.direct is not None:
@@ -120,6 +138,7 @@ class Desk:
             await self.ask("main", AttendJob(), Message)
 
     def _reach(self, session: Session | None) -> tuple[Cluster, str]:
+        refuse_shipped_state(self.project)
         recorded = self.opening.recorded
         models = recorded or models_for(session, self.opening.model)
         cluster = Cluster.find(session) if session else None
@@ -157,8 +176,18 @@ class Desk:
         return await self.connection.ask(to, command, kind, id)
 
     async def ask_builder(self, command: Command, kind: type[Answer]) -> Answer:
+        if isinstance(command, RunCommand):
+            command = command.model_copy(update={"confinement": self._confinement(command)})
         await self.ask("supervisor", StartActor(name="builder", role="builder"), Done)
         return await self.ask("builder", command, kind)
+
+    def _confinement(self, command: RunCommand) -> Confinement:
+        """What the user types after ! is their own, and runs as it would in their shell."""
+        from tools.guard.commands import build_confinement  # It brings every tool along.
+
+        if command.tool == "shell":
+            return Confinement(sandboxed=False)
+        return build_confinement(self.policy())
 
     async def enter(self, text: str, queued: bool) -> None:
         command, argument = commands.find(text)
@@ -185,7 +214,8 @@ class Desk:
     async def submit(self, text: str, *, queued: bool = False, review: bool = False) -> None:
         if len(text) > PROMPT_CHARACTERS:
             raise ConfigError("That is too long for any model. Put it in a file and name that.")
-        message = Submit(text=text, terms=self._terms, queued=queued, review=review)
+        terms = self._terms.model_copy(update={"policy": self.policy()})
+        message = Submit(text=text, terms=terms, queued=queued, review=review)
         [seq] = (await self.ask("main", message, Recorded)).seqs
         ledger = self.view.ledger
         # Until its job shows, an interrupt would find nothing to end.

@@ -6,6 +6,7 @@ from rich.text import Text
 
 from ui.inert import one_line
 from ui.tui.facts import Facts
+from ui.tui.permissions import setting
 from ui.words import cost, count, duration
 
 BAR_CELLS = 10
@@ -86,7 +87,13 @@ def _bar(share: float, colour: str, facts: Facts) -> Text:
 
 def _model(facts: Facts) -> Text:
     text = Text(one_line(facts.view.status.model.partition("/")[2], 32), facts.palette.accent)
-    for mode, on in (("direct", facts.view.ledger.direct), ("observing", facts.observing)):
+    ledger = facts.view.ledger
+    permissions = ledger.open_job.started.terms.policy.mode if ledger.open_job else setting.coming
+    for mode, on in (
+        ("direct", ledger.direct),
+        (permissions, permissions != "auto"),
+        ("observing", facts.observing),
+    ):
         if on:
             text.append(f" {facts.say(mode)}", f"bold {facts.palette.warn}")
     return text

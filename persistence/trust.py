@@ -1,0 +1,60 @@
+"""Which projects the user trusts. Trust is of a project's path and of its config as it was."""
+
+import hashlib
+from pathlib import Path
+from typing import Literal
+
+from persistence.errors import ConfigError
+from persistence.git import put
+from persistence.layout import Project, home
+
+CONFIG_FILES = (
+    ".air/shared/permissions.yaml",
+    ".air/shared/config.yaml",
+    ".air/shared/models.yaml",
+    ".mcp.json",
+)
+CONFIG_BYTES = 2**20  # Keeps a stranger's file from filling memory.
+
+Standing = Literal["trusted", "changed", "unknown"]
+
+
+def records(project: Project) -> Path:
+    """What the user has decided about the project, where the project cannot write."""
+    return home() / "projects" / hashlib.sha256(bytes(project.root)).hexdigest()[:24]
+
+
+def record(project: Project, name: str, text: str) -> None:
+    home().mkdir(mode=0o700, parents=True, exist_ok=True)
+    records(project).mkdir(parents=True, exist_ok=True)
+    put(records(project) / name, text)
+
+
+def config_of(project: Project) -> dict[str, bytes]:
+    config = {}
+    for name in CONFIG_FILES:
+        if (file := project.root / name).exists():
+            if not file.is_file() or file.stat().st_size > CONFIG_BYTES:
+                raise ConfigError(f"{file} is not a file of at most 1 MiB. Mend or remove it.")
+            config[name] = file.read_bytes()
+    return config
+
+
+def standing(project: Project) -> Standing:
+    file, now = records(project) / "trust", _fingerprint(config_of(project))
+    if not file.exists():
+        return "unknown"
+    return "trusted" if file.read_text() == now else "changed"
+
+
+def grant(project: Project, config: dict[str, bytes]) -> None:
+    """`config` is what the user was shown."""
+    record(project, "trust", _fingerprint(config))
+
+
+def revoke(project: Project) -> None:
+    (records(project) / "trust").unlink(missing_ok=True)
+
+
+def _fingerprint(config: dict[str, bytes]) -> str:
+    return "".join(f"{hashlib.sha256(raw).hexdigest()} {name}\n" for name, raw in config.items())

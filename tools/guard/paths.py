@@ -1,0 +1,114 @@
+"""Judges the reading and the writing of files."""
+
+import os
+import re
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+from bus.messages.policy import Action, Amendment, Policy, Rule
+from persistence import layout
+from tools import files
+from tools.guard.roles import Rights
+from tools.guard.rules import literal, on_path, ruling
+from tools.guard.verdicts import BY_RULE, READ_ONLY, Denied, ask
+from tools.sandbox.places import CREDENTIALS
+from tools.tool import Workspace
+
+PRIVATE = re.compile(r"^/proc/.*/(environ|mem)$|/\.air/local(/|$)", re.IGNORECASE)
+HIGH_RISK = re.compile(
+    r"/$|/(usr|var|home)$|/(private/)?(boot|etc|s?bin|lib\w*|sys|proc|System|Library|var/lib"
+    r"|usr/(s?bin|lib\w*)|dev/(sd|hd|vd|xvd|nvme|mmcblk|r?disk|mapper|mem)\w*)(/|$)"
+)
+
+
+def is_private(root: Path, file: str) -> bool:
+    """Credentials and air's own state."""
+    places = _private_places(root, Path.home(), layout.home())
+    return f"{file.lower()}/".startswith(places) or bool(PRIVATE.search(file))
+
+
+@cache
+def _private_places(root: Path, home: Path, air_home: Path) -> tuple[str, ...]:
+    places = [place.resolve() for place in (air_home, *(home / name for name in CREDENTIALS))]
+    return tuple(f"{place}/".lower() for place in places if not root.is_relative_to(place))
+
+
+def path_ruling(policy: Policy, tool: str, root: Path, path: str) -> Action | None:
+    named = os.path.join(root, os.path.expanduser(path))
+    return ruling(policy, [tool], on_path(root, os.path.realpath(named), os.path.normpath(named)))
+
+
+def searchable(workspace: Workspace) -> Callable[[str], bool]:
+    """Whether a search of a folder may show the file of that name, which nobody is asked about."""
+    policy, root = workspace.host.policy, workspace.root
+    hidden = _private_places(root, Path.home(), layout.home())
+
+    def allowed(name: str) -> bool:
+        file = os.path.join(root, name)
+        private = f"{file.lower()}/".startswith(hidden) or PRIVATE.search(file)
+        if private and policy.mode != "trusted":
+            return False
+        return ruling(policy, ["read"], on_path(root, file)) in (None, "allow")
+
+    return allowed
+
+
+def admit_reading(path: str, workspace: Workspace) -> None:
+    if path.startswith(files.ARTIFACT):
+        return
+    policy, file = workspace.host.policy, files.locate(workspace, path)
+    name = files.name_of(workspace, file)
+    if policy.mode != "trusted" and is_private(workspace.root, str(file)):
+        raise Denied(f"reading {name}", "It holds credentials or air's own state. Do without it.")
+    action = path_ruling(policy, "read", workspace.root, path)
+    if action == "deny":
+        raise Denied(f"reading {name}", BY_RULE)
+    if action == "ask":
+        ask(workspace.host.confirm, f"reading {name}", "Read this?", name)
+
+
+def admit_writing(path: str, rights: Rights, workspace: Workspace) -> None:
+    policy, root, file = workspace.host.policy, workspace.root, files.locate(workspace, path)
+    name, confirm = files.name_of(workspace, file), workspace.host.confirm
+    what, action = f"writing {name}", path_ruling(policy, "write", root, path)
+    if reason := _never_written(file, rights, workspace):
+        raise Denied(what, reason)
+    if action == "deny":
+        raise Denied(what, BY_RULE)
+    if action == "ask":
+        ask(confirm, what, "Change this file?", name)
+    elif action == "allow":
+        return
+    elif file.is_relative_to(root):
+        if policy.mode == "ask":
+            ask(confirm, what, "Change this file?", name, _allowing(f"{literal(root)}/**"))
+    elif HIGH_RISK.match(str(file)):
+        ask(confirm, what, "Change a system file?", name)
+    elif policy.mode != "trusted":
+        detail = f"{name}\nA yes covers the files in its folder for this job. Each is backed up."
+        always = _allowing(f"{literal(file.parent)}/*", covers_job=True)
+        ask(confirm, what, "Write outside the project?", detail, always)
+
+
+def _never_written(file: Path, rights: Rights, workspace: Workspace) -> str:
+    mode, root = workspace.host.policy.mode, workspace.root
+    if mode == "read-only" or not (rights.changes or rights.documents):
+        return READ_ONLY
+    parts = files.name_of(workspace, file).lower().split("/")
+    if ".git" in parts:
+        return "It is inside .git, which only git commands change."
+    if not rights.changes:
+        own = any(file.is_relative_to(root / folder) for folder in rights.documents)
+        return "" if own else f"Your role writes only under {' and '.join(rights.documents)}."
+    air_home = layout.home().resolve()
+    if ".air" in parts or (file.is_relative_to(air_home) and not root.is_relative_to(air_home)):
+        return "It is inside .air, whose settings and state only the user changes."
+    if mode != "trusted" and is_private(root, str(file)):
+        return "It holds credentials or air's own state, which only the user changes."
+    return ""
+
+
+def _allowing(pattern: str, covers_job: bool = False) -> Amendment:
+    rule = Rule(action="allow", tool="write", pattern=pattern)
+    return Amendment(rules=[rule], covers_job=covers_job)

@@ -1,0 +1,23 @@
+"""What each role may do, whatever the mode and the rules."""
+
+from dataclasses import dataclass
+
+PLANS = ".air/shared/plan"
+
+
+@dataclass(frozen=True)
+class Rights:
+    changes: bool = False  # It may change the project, with file tools and commands.
+    documents: tuple[str, ...] = ()  # Or else only these folders, with file tools.
+    pushes: bool = False
+
+
+MATRIX = {
+    "main": Rights(changes=True, pushes=True),
+    "executor": Rights(changes=True),
+    "debugger": Rights(changes=True),
+    "architect": Rights(documents=(PLANS, "docs")),
+    "researcher": Rights(documents=(PLANS, "docs")),
+    "reviewer": Rights(),
+    "verifier": Rights(),
+}
