@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import TypeVar
 
 from bus.messages.base import Message
@@ -20,10 +21,12 @@ from bus.messages.job import (
     QuestionAnswered,
     QuestionAsked,
     Result,
+    Rewound,
     StartTreeTaken,
     TaskCreated,
     TaskFinished,
     TaskSteered,
+    UndoNoticed,
     UserHeard,
     UserSpoke,
     VerifierResult,
@@ -82,12 +85,15 @@ class Task:
 class Job:
     started: JobStarted
     words: list[str] = field(default_factory=list)  # All that the user has said in it.
+    messages: list[str] = field(default_factory=list)  # The ids of those words.
     start_tree: str = ""  # Empty until something may write.
     tasks: list[Task] = field(default_factory=list)
     attended: bool = False
     questions: dict[str, QuestionAsked] = field(default_factory=dict)
     answers: dict[str, QuestionAnswered] = field(default_factory=dict)
     interrupted: bool = False
+    undone: bool = False
+    rewound: bool = False  # Main's conversation leaves it out.
     finished: JobFinished | None = None
 
     @property
@@ -115,6 +121,9 @@ class Job:
     def receipt(self) -> Receipt | None:
         return next((task.receipt for task in reversed(self.tasks) if task.receipt), None)
 
+    def left_unchecked(self) -> bool:
+        return bool(self.finished and self.finished.changed and not self.finished.receipt)
+
 
 @dataclass
 class Ledger:
@@ -123,6 +132,7 @@ class Ledger:
     jobs: dict[str, Job] = field(default_factory=dict)
     tasks: dict[str, Task] = field(default_factory=dict)
     attempts: dict[str, Attempt] = field(default_factory=dict)
+    last_move: int = 0  # The latest undo or redo that Main knows of.
     running_commands: set[str] = field(default_factory=set)
     commands: deque[CommandFinished] = field(default_factory=lambda: deque(maxlen=COMMANDS_KEPT))
     tested: dict[str, list[TestsFinished]] = field(default_factory=dict)  # By tree, in this job.
@@ -137,11 +147,15 @@ class Ledger:
         return next((job.start_tree for job in self.jobs.values() if job.start_tree), "")
 
     @property
+    def unchecked(self) -> list[Job]:
+        """The latest jobs, the last first, whose changes got no receipt and were not undone."""
+        wrote = (j for j in reversed(self.jobs.values()) if j.start_tree and j.finished)
+        return list(takewhile(Job.left_unchecked, (job for job in wrote if not job.undone)))
+
+    @property
     def unchecked_since(self) -> str:
         """The starting tree of changes that got no receipt, and so are left to the next gate."""
-        last = next((job for job in reversed(self.jobs.values()) if job.start_tree), None)
-        unchecked = last and last.finished and last.finished.changed and not last.finished.receipt
-        return last.start_tree if last and unchecked else ""
+        return next((job.start_tree for job in self.unchecked), "")
 
     def apply(self, event: Message) -> None:
         match event:
@@ -151,6 +165,14 @@ class Ledger:
                 self.unheard[event.id] = event
             case UserHeard():
                 self.jobs[event.job].words.append(self.unheard.pop(event.id).text)
+                self.jobs[event.job].messages.append(event.id)
+            case UndoNoticed():
+                self.last_move = event.move
+                if event.job in self.jobs:
+                    self.jobs[event.job].undone = event.undone
+            case Rewound():
+                for id in self.jobs.keys() & event.jobs:
+                    self.jobs[id].rewound = True
             case JobStarted():
                 self.jobs[event.job] = Job(event, attended=event.terms.attended)
                 self.tested.clear()  # The machine may have changed since, though no file has.

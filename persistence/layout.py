@@ -1,5 +1,6 @@
 """Where things live in ~/.air and in a project's .air."""
 
+import fcntl
 import hashlib
 import os
 import secrets
@@ -37,6 +38,15 @@ class Session:
     def lock(self) -> Path:
         """Held by the session's supervisor, and touched when that starts."""
         return self.folder / "lock"
+
+    @property
+    def is_running(self) -> bool:
+        try:
+            with self.lock.open() as lock:
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except (BlockingIOError, FileNotFoundError) as error:
+            return isinstance(error, BlockingIOError)
+        return False
 
     @property
     def sockets(self) -> Path:
@@ -85,6 +95,14 @@ class Project:
         return self.local / "locks"
 
     @property
+    def checkpoints(self) -> Path:
+        return self.local / "checkpoints.db"
+
+    @property
+    def backups(self) -> Path:
+        return self.local / "backups"
+
+    @property
     def workspaces(self) -> Path:
         """For other copies of the tree: inside the project, a recursive glob would compile them."""
         return home() / "workspaces" / hashlib.sha256(bytes(self.root)).hexdigest()[:12]
@@ -103,8 +121,11 @@ class Project:
             raise ConfigError(f"{len(found)} sessions start with {prefix}. Give more of the id.")
         return found[0]
 
+    def session_named(self, id: str) -> Session:
+        return Session(self.local / "sessions" / id)
+
     def new_session(self) -> Session:
         name = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
-        session = Session(self.local / "sessions" / name)
+        session = self.session_named(name)
         session.folder.mkdir(mode=0o700, parents=True)
         return session

@@ -2,26 +2,28 @@
 
 import difflib
 import hashlib
+import json
 import os
 import re
 import stat
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace as changed
-from functools import cache
+from functools import cache, cached_property
 from itertools import filterfalse
 from pathlib import Path
 from typing import Literal
 
 from bus.messages.evidence import Change
 from persistence.errors import StorageError
-from persistence.git import Git, Pulse, joined, no_pulse, split
+from persistence.git import Git, Pulse, joined, no_pulse, put, split
 from persistence.layout import PROJECT_FILE, Project
 from persistence.listing import list_files
 from persistence.local import prepare_local
 from persistence.locks import locked
+from persistence.states import ABSENT, State
 from persistence.text import decode, each_line, with_lf
 
 __all__ = ["Snapshots", "prepare_local"]
@@ -48,10 +50,10 @@ class Snapshots:
     def __init__(self, project: Project, pulse: Pulse = no_pulse) -> None:
         """`pulse` is called several times a second during long work, and may raise to end it."""
         self._project = project
-        self._git = Git(project.local / ".git", project.root, pulse, WITHOUT_USER_CONFIG)
+        self.git = Git(project.local / ".git", project.root, pulse, WITHOUT_USER_CONFIG)
 
     def take(self) -> str:
-        """The hash of the tree as it is now. It stays in the store for good."""
+        """The hash of the tree as it is now. It stays in the store until it is pruned."""
         with self._locked("index", self._project.root) as git:
             git = changed(git, env={**git.env, **SPLIT_INDEX})
             for tries_left in reversed(range(TRIES)):
@@ -67,10 +69,44 @@ class Snapshots:
                         raise
             return _pinned_tree(git)
 
+    def holds(self, tree: str) -> bool:
+        """Asking counts as a use, which keeps it from being pruned next."""
+        return bool(tree) and _touch_pin(self.git, tree)
+
+    def pins(self) -> dict[str, float]:
+        """Every snapshot, with the time of its last use."""
+        pins = self.git.store.glob("refs/trees/" + "?" * 40)
+        return {pin.name: pin.stat().st_mtime for pin in pins}
+
+    def unpin(self, tree: str, last_use: float) -> None:
+        """Unless it has been used again."""
+        pin = self.git.store / "refs/trees" / tree
+        with suppress(FileNotFoundError):  # Another session prunes too.
+            if pin.stat().st_mtime == last_use:
+                pin.unlink()
+
+    def permissions(self) -> dict[str, int]:
+        """Of the latest snapshot's files, those that git's one executable bit does not tell."""
+        file = self.git.store / "permissions"
+        return dict(json.loads(file.read_bytes())) if file.exists() else {}
+
+    def states(self, a: str, b: str) -> dict[bytes, tuple[State, State]]:
+        """Of each file that differs, in both trees."""
+        fields = split(self.git("diff-tree", "-r", "-z", a, b)) if a != b else []
+        entries = (entry.lstrip(b":").split() for entry in fields[::2])
+        return {
+            path: (self._state(entry[0], entry[2]), self._state(entry[1], entry[3]))
+            for entry, path in zip(entries, fields[1::2], strict=True)
+        }
+
+    def state(self, tree: str, path: str) -> State:
+        entry = self.git("ls-tree", "-z", tree, "--", path).split()
+        return self._state(entry[0], entry[2]) if entry[1:2] == [b"blob"] else ABSENT
+
     def include(self, path: str) -> None:
         """From now on, snapshots hold this file even if it is ignored."""
         if os.fsencode(path) not in self._included():
-            with (self._git.store / "included").open("ab") as file:
+            with (self.git.store / "included").open("ab") as file:
                 file.write(os.fsencode(path) + b"\0")
 
     def with_file(self, tree: str, path: str) -> str:
@@ -81,7 +117,7 @@ class Snapshots:
             return _pinned_tree(git)
 
     def changes(self, a: str, b: str) -> list[Change]:
-        fields = split(self._git("diff-tree", "-r", "-z", "--name-status", a, b))
+        fields = split(self.git("diff-tree", "-r", "-z", "--name-status", a, b))
         return [
             Change(path=path.decode(errors="replace"), status=STATUS.get(letter, "modified"))
             for letter, path in zip(fields[::2], fields[1::2], strict=True)
@@ -91,13 +127,13 @@ class Snapshots:
         """A unified diff to read, not to apply: it hides encodings and line ends."""
         if paths is not None and not paths:
             return ""
-        patch = self._git("diff-tree", "-r", *PATCH, a, b, "--", *paths or ())
+        patch = self.git("diff-tree", "-r", *PATCH, a, b, "--", *paths or ())
         return "".join(map(self._readable, re.split(rb"(?m)^(?=diff --git )", patch)))
 
     def read(self, tree: str, path: str) -> bytes | None:
         """A file's content, or a link's target."""
-        entry = self._git("ls-tree", "-z", tree, "--", path).split()
-        return self._blob(entry[2]) if entry[1:2] == [b"blob"] else None
+        blob = self.state(tree, path).blob
+        return self._blob(blob.encode()) if blob else None
 
     def export(self, tree: str, folder: Path, replace: Mapping[str, bytes | None] = {}) -> None:
         """Make `folder` hold exactly `tree` with these files replaced, or with None removed.
@@ -120,25 +156,46 @@ class Snapshots:
     @contextmanager
     def _locked(self, index: str, tree: Path) -> Iterator[Git]:
         """Git, with the sole use of one index."""
-        store = self._git.store
+        store = self.git.store
         if not (store / "info/attributes").exists():
             prepare_local(self._project)
         try:
             with locked(store / f"{index}.turn", self._wait_a_little) as lock:
                 (store / f"{index}.lock").unlink(missing_ok=True)  # Left by a git that was killed.
-                env = {**self._git.env, "GIT_INDEX_FILE": str(store / index)}
-                yield changed(self._git, tree=tree, env=env, lock=lock)
+                env = {**self.git.env, "GIT_INDEX_FILE": str(store / index)}
+                yield changed(self.git, tree=tree, env=env, lock=lock)
         except OSError as error:
             raise StorageError(
                 f"Cannot use the snapshots ({error}). Check the free space and the permissions."
             ) from error
 
+    @cached_property
+    def _usual_bits(self) -> int:
+        """The permissions that the user's umask gives a new file."""
+        return stat.S_IMODE((self.git.store / "HEAD").stat().st_mode)
+
+    def _usual_mode(self, mode: int) -> int:
+        executable = (self._usual_bits & 0o444) >> 2 if mode & stat.S_IXUSR else 0
+        return stat.S_IFREG | self._usual_bits | executable
+
+    def _state(self, git_mode: bytes, blob: bytes) -> State:
+        if not (mode := int(git_mode, 8)):
+            return ABSENT
+        return State(mode if stat.S_ISLNK(mode) else self._usual_mode(mode), blob.decode())
+
+    def _note_permissions(self, stale: set[bytes], fresh: Mapping[bytes, os.stat_result]) -> None:
+        known = {p: bits for p, bits in self.permissions().items() if os.fsencode(p) not in stale}
+        for path, info in fresh.items():
+            if stat.S_ISREG(info.st_mode) and info.st_mode != self._usual_mode(info.st_mode):
+                known[os.fsdecode(path)] = stat.S_IMODE(info.st_mode)
+        put(self.git.store / "permissions", json.dumps(known))
+
     def _included(self) -> list[bytes]:
-        file = self._git.store / "included"
+        file = self.git.store / "included"
         return [PROJECT_FILE.encode(), *split(file.read_bytes() if file.exists() else b"")]
 
     def _wait_a_little(self) -> None:
-        self._git.pulse()
+        self.git.pulse()
         time.sleep(LOCK_POLL_SECONDS)
 
     def _differences(self, git: Git) -> tuple[set[bytes], list[bytes]]:
@@ -153,7 +210,8 @@ class Snapshots:
             new = set(filterfalse(held.__contains__, wanted))
             unwanted = held.difference(wanted)
         touched = set(split(comparing.result())) - unwanted
-        sizes = dict(_storable(git, new | touched))
+        found = dict(_storable(git, new | touched))
+        sizes = {path: info.st_size for path, info in found.items()}
         untracked = sizes.keys() & listing.untracked
         big = {path for path in untracked if sizes[path] > UNTRACKED_FILE_BYTES}
         if sum(sizes[path] for path in untracked - big) > UNTRACKED_TOTAL_BYTES:
@@ -162,6 +220,8 @@ class Snapshots:
                 "List the folders that hold no source in .gitignore."
             )
         fresh = sizes.keys() - big
+        if stale := unwanted | touched | fresh:
+            self._note_permissions(stale, {path: found[path] for path in fresh})
         return unwanted | (touched - fresh), sorted(fresh)
 
     def _readable(self, section: bytes) -> str:
@@ -181,19 +241,28 @@ class Snapshots:
         return header.decode(errors="replace") + with_lf(text)
 
     def _blob(self, name: bytes) -> bytes:
-        return self._git("cat-file", "blob", name.decode()) if name.strip(b"0") else b""
+        return self.git("cat-file", "blob", name.decode()) if name.strip(b"0") else b""
 
 
 def _pinned_tree(git: Git) -> str:
     tree = git("write-tree").decode().strip()
-    if not (git.store / (pin := f"refs/trees/{tree}")).exists():
+    if not _touch_pin(git, tree):
+        pin = f"refs/trees/{tree}"
         (git.store / f"{pin}.lock").unlink(missing_ok=True)
         git("update-ref", pin, tree)
     return tree
 
 
-def _storable(git: Git, paths: set[bytes]) -> Iterator[tuple[bytes, int]]:
-    """Those that are links or readable files, with their sizes."""
+def _touch_pin(git: Git, tree: str) -> bool:
+    try:
+        os.utime(git.store / "refs/trees" / tree)
+    except FileNotFoundError:
+        return False
+    return True
+
+
+def _storable(git: Git, paths: set[bytes]) -> Iterator[tuple[bytes, os.stat_result]]:
+    """Those that are links or readable files."""
     root = bytes(git.tree) + b"/"
 
     @cache
@@ -211,7 +280,7 @@ def _storable(git: Git, paths: set[bytes]) -> Iterator[tuple[bytes, int]]:
             continue
         readable = stat.S_ISREG(info.st_mode) and os.access(root + path, os.R_OK)
         if (readable or stat.S_ISLNK(info.st_mode)) and not behind_link(path.rpartition(b"/")[0]):
-            yield path, info.st_size
+            yield path, info
 
 
 def _entry(git: Git, path: str, content: bytes | None) -> bytes:

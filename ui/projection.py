@@ -22,6 +22,7 @@ from bus.messages.job import (
     JobFinished,
     ModeChanged,
     QuestionAnswered,
+    Rewound,
     TaskFinished,
     UserHeard,
 )
@@ -86,6 +87,8 @@ class Projection:
                 return [call]
             case ModeChanged():
                 return [Note(text=DIRECT_MODE if event.direct else TEAM_MODE)]
+            case Rewound():
+                return [Note(text=f"The conversation is back before: {one_line(event.text, 60)}")]
             case ModelChosen():
                 return [Note(text=f"The model is {event.model}.")]
             case Notice():

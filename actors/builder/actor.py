@@ -3,8 +3,10 @@
 import time
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 
 from actors.builder.for_user import confinement_for, run_for_user, uncommitted_diff
+from actors.builder.keeper import Keeping, keep_track
 from actors.builder.workshop import Workshop
 from actors.runtime.actor import Actor, Errand
 from bus.line import Line
@@ -21,7 +23,6 @@ from bus.messages.builder import (
     RunCommand,
     RunTests,
     ShowChanges,
-    Snapshot,
     TakeSnapshot,
     TestOtherTree,
     TestsFinished,
@@ -58,6 +59,11 @@ class Builder(Actor):
             return plain_wait(fds, min(CANCEL_POLL_SECONDS, 1 if timeout is None else timeout))
 
         try:
+            if isinstance(order := errand.command.message, Keeping):
+                if isinstance(order, TakeSnapshot):
+                    self._latest = None  # A new job begins.
+                session = Path(self.launch.session).name
+                return keep_track(order, Project(self.root), session, lambda: wait([], 0))
             project = Project(self.root)
             confinement = confinement_for(errand.command.message, project)
             with Workshop(project, wait, self._keep, self._progress, confinement) as workshop:
@@ -75,9 +81,6 @@ class Builder(Actor):
     def _answer(self, command: Message, workshop: Workshop) -> Message:
         finished: BuildFinished | TestsFinished
         match command:
-            case TakeSnapshot():
-                self._latest = None  # A new job begins.
-                return Snapshot(tree=workshop.snapshots.take())
             case CoverFile():
                 return self._cover(command, workshop.snapshots)
             case CompareTrees():
@@ -85,7 +88,9 @@ class Builder(Actor):
             case ShowChanges():
                 if (diff := uncommitted_diff(self.root, workshop.runner)) is not None:
                     return Comparison(changes=[], diff=diff)
-                since = command.since or workshop.snapshots.take()
+                since = command.since
+                if not workshop.snapshots.holds(since):
+                    since = workshop.snapshots.take()
                 return _compare(CompareTrees(before=since, with_diff=True), workshop)
             case AuditTests():
                 return workshop.audit(command.before, command.after)

@@ -25,6 +25,7 @@ GO_ON = "Continue."  # No model takes a conversation that ends with its own word
 class Transcript:
     def __init__(self, model: str, dialect: Dialect, history: Sequence[Message]) -> None:
         """`history` is all of the conversation, and has at least one `EpochOpened`."""
+        history = _on_this_branch(history)
         start, epoch = [(i, e) for i, e in enumerate(history) if isinstance(e, EpochOpened)][-1]
         for event in history:
             if isinstance(event, ModelReplied) and event.model == model:
@@ -97,6 +98,15 @@ class Transcript:
     def _append(self, entries: list[Json]) -> None:
         if entries:
             self._encoded += to_json(entries)[1:-1] + b","
+
+
+def _on_this_branch(history: Sequence[Message]) -> list[Message]:
+    kept: list[Message] = []
+    for event in history:
+        if isinstance(event, EpochOpened) and (cut := event.rewound_to) is not None:
+            kept = [step for step in kept if not isinstance(step, Turn) or step.position < cut]
+        kept.append(event)
+    return kept
 
 
 def _portable(content: list[Block]) -> list[Block]:

@@ -7,6 +7,7 @@ restarted Main goes on exactly where the last one stopped:
 """
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from actors.context.facts import project_facts
 from actors.context.prompts import joined, prompt, tagged
@@ -14,24 +15,29 @@ from actors.context.results import describe_receipt, describe_results
 from actors.ledger import Job, Task
 from actors.main.calls import Delegate, Steer, new_task
 from actors.main.commands import event_for
+from actors.main.history import rewind_event, rewind_position, undo_news
 from actors.main.outcome import outcome_of
 from actors.member import Member
 from actors.step.dialogue import Dialogue, Effect
 from bus.client import Refused
 from bus.line import Line
 from bus.messages.base import Envelope, Event, Failure, Message
-from bus.messages.builder import CompareTrees, Comparison, Snapshot, TakeSnapshot
+from bus.messages.builder import CompareTrees, Comparison, ListOwnChanges, Snapshot, TakeSnapshot
 from bus.messages.cluster import Launch
 from bus.messages.conversation import Notice, ToolFinished
 from bus.messages.job import (
     Aborted,
     JobFinished,
     JobStarted,
+    Rewind,
     StartTreeTaken,
     UserHeard,
     UserSpoke,
 )
 from bus.messages.store import Record, Spent, Tally
+from persistence.errors import StorageError
+from persistence.layout import Project
+from persistence.undo import History
 from tools.catalog import READING, WORKING
 from tools.host import Interrupted
 from tools.tool import Arguments
@@ -56,7 +62,10 @@ class Main(Member):
 
     def handle(self, command: Envelope) -> Message | None:
         """Commands only enter the journal here, so Main takes them whatever it is doing."""
-        event = event_for(command, self.ledger)
+        if isinstance(command.message, Rewind):
+            event: Message | None = rewind_event(command.message, self.ledger)
+        else:
+            event = event_for(command, self.ledger)
         if not isinstance(event, Event):
             return event or super().handle(command)
         record = Record(events=[event])
@@ -102,6 +111,7 @@ class Main(Member):
         self.bus.cause = spoke.id
         events: list[Event] = [UserHeard(id=spoke.id, job=job)]
         if job not in self.ledger.jobs:
+            self._catch_up_with_history()
             events.insert(0, JobStarted(job=job, text=spoke.text, terms=spoke.terms))
         if spoke.review:  # It needs no model to decide on, so the model hears only the report.
             self.commit(*events, new_task(self.ledger, job, "review", spoke.text))
@@ -113,9 +123,26 @@ class Main(Member):
                 )
         self._say(spoke.text, spoke.id, *events)
 
+    def _catch_up_with_history(self) -> None:
+        """Between jobs, the user may have rewound the conversation or undone changes."""
+        if (position := rewind_position(self.ledger, self.transcript)) is not None:
+            self.dialogue.rewind(position)
+        if not self.ledger.first_tree:
+            return
+        try:
+            moves = History(Project(self.root)).moves_of(Path(self.launch.session).name)
+        except StorageError as error:
+            self.commit(Notice(text=str(error)))
+            return
+        text, noticed = undo_news(self.ledger, moves)
+        if text:
+            self._say(text, f"undo@{self.transcript.position}", *noticed)
+        elif noticed:
+            self.commit(*noticed)
+
     def _say(self, text: str, source: str, *along: Event) -> None:
         self._equip()
-        facts = "" if self.transcript.position else project_facts(self.dialogue.looking)
+        facts = "" if self.transcript.sources else project_facts(self.dialogue.looking)
         self.dialogue.say(joined(facts, text), source, *along)
 
     def _equip(self) -> None:
@@ -197,8 +224,11 @@ class Main(Member):
     def _take_start_tree(self) -> None:
         job = self.ledger.open_job
         if job and not job.start_tree:
-            tree = self.request(self.builder(), TakeSnapshot(), Snapshot).tree
-            self.commit(StartTreeTaken(job=job.id, tree=self.ledger.unchecked_since or tree))
+            take = TakeSnapshot(
+                job=job.id, text=job.started.text, unchecked=self.ledger.unchecked_since
+            )
+            tree = self.request(self.builder(), take, Snapshot).tree
+            self.commit(StartTreeTaken(job=job.id, tree=tree))
 
     def _perform(self, call: Arguments) -> Effect:
         job = self.ledger.open_job
@@ -210,9 +240,11 @@ class Main(Member):
     def _conclude(self, job: Job) -> None:
         """Finish the job, unless its tree has yet to pass the gate."""
         self.state = "summarizing"
-        changed = self._changed_since(job.start_tree) if job.start_tree else []
+        jobs = [each.id for each in (job, *self.ledger.unchecked)]
+        own = ListOwnChanges(before=job.start_tree, jobs=jobs)
+        changed = self._changed(own) if job.start_tree else []
         receipt = job.receipt
-        holds = receipt is not None and not self._changed_since(receipt.tree)
+        holds = receipt is not None and not self._changed(CompareTrees(before=receipt.tree))
         outcome, problem = outcome_of(job, changed, holds, self._failure)
         gates = sum(task.created.kind == "gate" for task in job.tasks)
         if outcome == "unverified" and not holds and gates < GATES:
@@ -234,6 +266,6 @@ class Main(Member):
             )
         )
 
-    def _changed_since(self, tree: str) -> list[str]:
-        comparison = self.bus.call(self.builder(), CompareTrees(before=tree), Comparison)
+    def _changed(self, compare: CompareTrees | ListOwnChanges) -> list[str]:
+        comparison = self.bus.call(self.builder(), compare, Comparison)
         return [change.path for change in comparison.changes]

@@ -94,6 +94,12 @@ class Dialogue:
                 )
             )
 
+    def rewind(self, position: int) -> None:
+        """Branch: a new epoch leaves out the turns from `position` on."""
+        old = self.transcript.epoch
+        assert old, "equip comes first"
+        self._commit(old.model_copy(update={"epoch": old.epoch + 1, "rewound_to": position}))
+
     def say(self, text: str, source: str = "", *along: Event) -> None:
         position = self.transcript.position
         message = MessageAdded(
@@ -128,12 +134,14 @@ class Dialogue:
         """Answer the first call that has no result."""
         call = self.transcript.unanswered[0]
         self._host.serve(call["id"], self.transcript.position)
+        self._host.changing = call["id"] in self.transcript.started  # Before a restart.
         try:
             output = self._carry_out(call)
         except ToolError as error:
             output = ToolOutput(text=str(error), is_error=True)
         except Interrupted:
             output = ToolOutput(text=INTERRUPTED, is_error=True)
+        self._host.end_change()
         if isinstance(output, Effect):
             self._answer(call, ToolOutput(text=output.text), *output.events)
         else:
@@ -155,6 +163,8 @@ class Dialogue:
         clearance = admit(tool, self._actor.launch.role, self.looking)
         if clearance.writes:
             self._before_write()
+            if tool.recovery == "never":  # A command. An edit begins its change as it writes.
+                self._host.begin_change()
         if not begun:
             started = ToolStarted(
                 conversation=self.conversation, call=id, name=tool.name, subject=tool.subject

@@ -1,16 +1,30 @@
 """The tools' `Host`, over the bus."""
 
+import os
 from collections.abc import Callable, Sequence
 
 from actors.member import Member
 from actors.step.consulter import Consulter
 from bus.client import Refused
-from bus.messages.builder import BuildFinished, CoverFile, RunBuild, RunTests, TestsFinished
-from bus.messages.conversation import Delta, EditIntended, Step
+from bus.messages.base import Command, Done
+from bus.messages.builder import (
+    BackUp,
+    BeginChange,
+    BuildFinished,
+    CoverFile,
+    EndChange,
+    RunBuild,
+    RunTests,
+    TestsFinished,
+)
+from bus.messages.conversation import Delta, EditIntended, Notice, Step
 from bus.messages.evidence import Artifact, BuildResult, TestResult
 from bus.messages.policy import Amendment, Confinement, Policy
 from bus.messages.store import Content, KeepArtifact, OpenArtifact, Recorded
 from tools.host import Consent, Interrupted
+from tools.tool import ToolError
+
+REASON_CHARACTERS = 200  # Of the request, in the message of a backup.
 
 
 class BusHost:
@@ -18,6 +32,7 @@ class BusHost:
         self._actor, self._conversation, self._commit = actor, conversation, commit
         self.serve("", 0)
         self._covered: set[tuple[str, str]] = set()
+        self.changing = False  # The builder may have a checkpoint open for this call.
         self.unrecorded: list[Step] = []  # Committed with the next step, or before a wait.
 
     def serve(self, call: str, position: int) -> None:
@@ -39,11 +54,11 @@ class BusHost:
         return self._actor.bus.poll(timeout, fds)
 
     def intend(self, path: str, before: str, after: str) -> None:
-        job = self._actor.ledger.open_job
-        if job and (job.id, path) not in self._covered:
-            cover = CoverFile(path=path, job=job.id, start_tree=job.start_tree)
-            self._actor.await_seq(self._actor.request(self._actor.builder(), cover, Recorded).seqs)
-            self._covered.add((job.id, path))
+        if os.path.isabs(path):
+            self._back_up(path)
+        else:
+            self._cover(path)
+            self.begin_change(path, after)
         self._commit(
             EditIntended(
                 conversation=self._conversation,
@@ -53,6 +68,48 @@ class BusHost:
                 after=after,
             )
         )
+
+    def begin_change(self, path: str = "", after: str = "") -> None:
+        """What changes from now on is this call's: in that file, or with no `path` in any."""
+        if job := self._actor.ledger.open_job:
+            self.changing = True
+            self._safeguard(
+                BeginChange(
+                    job=job.id,
+                    conversation=self._conversation,
+                    call=self._call,
+                    path=path,
+                    after=after,
+                )
+            )
+
+    def end_change(self) -> None:
+        """The user cannot interrupt this, as it is what lets them undo the call."""
+        if self.changing:
+            self.changing = False
+            end = EndChange(conversation=self._conversation)
+            try:
+                self._actor.bus.call(self._actor.builder(), end, Done)
+            except Refused as refused:  # It stays open, to be settled at the next chance.
+                self._commit(Notice(text=f"A checkpoint is delayed. {refused}"))
+
+    def _back_up(self, path: str) -> None:
+        job = self._actor.ledger.open_job
+        reason = job.started.text[:REASON_CHARACTERS] if job else ""
+        self._safeguard(BackUp(path=path, role=self._actor.launch.role, reason=reason))
+
+    def _safeguard(self, command: Command) -> None:
+        try:
+            self._actor.request(self._actor.builder(), command, Done)
+        except Refused as refused:
+            raise ToolError(f"Not done, as it could not be taken back. {refused}") from refused
+
+    def _cover(self, path: str) -> None:
+        job = self._actor.ledger.open_job
+        if job and (job.id, path) not in self._covered:
+            cover = CoverFile(path=path, job=job.id, start_tree=job.start_tree)
+            self._actor.await_seq(self._actor.request(self._actor.builder(), cover, Recorded).seqs)
+            self._covered.add((job.id, path))
 
     def show(self, text: str) -> None:
         self._actor.bus.publish(

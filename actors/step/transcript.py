@@ -27,6 +27,7 @@ class Transcript:
     intents: dict[str, EditIntended] = field(default_factory=dict)
     seen: dict[str, str] = field(default_factory=dict)
     reported: set[str] = field(default_factory=set)  # Every `MessageAdded.source`.
+    sources: dict[int, str] = field(default_factory=dict)  # By position, less what is rewound.
     turns: int = 0
     turns_by_job: Counter[str] = field(default_factory=Counter)
     tokens: int = 0
@@ -44,10 +45,15 @@ class Transcript:
         match step:
             case EpochOpened():
                 self.epoch = step
+                if (cut := step.rewound_to) is not None:
+                    self.sources = {at: source for at, source in self.sources.items() if at < cut}
+                    self.reply, self.news = None, []
+                    self.seen.clear()
                 self.news.append(step)
             case MessageAdded():
                 self.news.append(step)
                 if step.source:
+                    self.sources[step.position] = step.source
                     self.reported.add(step.source)
                     self.idle_replies, self.failures = 0, []
             case ModelReplied():

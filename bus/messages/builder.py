@@ -15,7 +15,40 @@ class Confined(Command):
 
 
 class TakeSnapshot(Command):
-    pass
+    """A job is about to write. Answered with its starting tree."""
+
+    job: str
+    text: str
+    unchecked: str = ""  # The starting tree of earlier changes that have no receipt.
+
+
+class BeginChange(Command):
+    """A call is about to edit `path`; with no `path`, to run a command that may write."""
+
+    job: str
+    conversation: str
+    call: str
+    path: str = ""
+    after: str = ""  # The file's intended hash.
+
+
+class EndChange(Command):
+    conversation: str
+
+
+class BackUp(Command):
+    """A call is about to change this file, which is outside the project."""
+
+    path: str
+    role: str
+    reason: str
+
+
+class ListOwnChanges(Command):
+    """For a `Comparison` with `before` that holds only what these jobs' calls have changed."""
+
+    before: str
+    jobs: list[str]
 
 
 class CoverFile(Command):

@@ -60,6 +60,7 @@ class EpochOpened(Step):
     role: str
     system: str
     tools: list[ToolSpec]
+    rewound_to: int | None = None  # The earlier turns from this position on are left out.
 
 
 class Turn(Step):

@@ -50,6 +50,27 @@ class Interrupt(Command):
     """To Main. Ends the running job and keeps what it has changed."""
 
 
+class Rewind(Command):
+    """To Main. Its conversation goes on from before this job."""
+
+    job: str
+
+
+class Rewound(Event):
+    stream = "job"
+    jobs: list[str]  # Those that the conversation leaves out from now on.
+    text: str  # The request of the first.
+
+
+class UndoNoticed(Event):
+    """Main has found that the user took a job's changes back, or brought them back."""
+
+    stream = "job"
+    move: int
+    job: str
+    undone: bool
+
+
 class UserSpoke(Event):
     stream = "job"
     id: str  # That of its `Submit`.

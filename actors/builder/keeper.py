@@ -1,0 +1,56 @@
+"""The builder's commands that make changes reversible. None of them runs the project's code."""
+
+import logging
+import threading
+from pathlib import Path
+
+from actors.builder.memory import BuildMemory, changes_between
+from bus.messages.base import Done, Message
+from bus.messages.builder import (
+    BackUp,
+    BeginChange,
+    Comparison,
+    EndChange,
+    ListOwnChanges,
+    Snapshot,
+    TakeSnapshot,
+)
+from persistence.backups import Backups
+from persistence.checkpoints import Checkpoints
+from persistence.errors import StorageError
+from persistence.git import Pulse
+from persistence.layout import Project
+from persistence.pruning import prune
+
+Keeping = TakeSnapshot | BeginChange | EndChange | BackUp | ListOwnChanges
+
+log = logging.getLogger(__name__)
+
+
+def keep_track(command: Keeping, project: Project, session: str, pulse: Pulse) -> Message:
+    checkpoints = Checkpoints(project, pulse)
+    match command:
+        case TakeSnapshot():
+            tree = checkpoints.begin_job(session, command.job, command.text, command.unchecked)
+            threading.Thread(target=_prune, args=(project,), daemon=True).start()
+            return Snapshot(tree=tree)
+        case ListOwnChanges():
+            if not (own := checkpoints.conclude(session, command.jobs)):
+                return Comparison(changes=[])
+            changes = changes_between(project, command.before, checkpoints.snapshots.take())
+            return Comparison(changes=[change for change in changes if change.path in own])
+        case BeginChange():
+            checkpoints.begin_call(session, **dict(command))
+        case EndChange():
+            checkpoints.end_call(session, command.conversation)
+        case BackUp():
+            Backups(project).save(Path(command.path), session, command.role, command.reason)
+    return Done()
+
+
+def _prune(project: Project) -> None:
+    memory = BuildMemory.load(project)
+    try:
+        prune(project, in_use=(memory.tree, memory.left))
+    except (StorageError, OSError) as error:  # The job does not need it; the next one tries again.
+        log.warning("cannot prune the snapshots: %s", error)

@@ -1,0 +1,174 @@
+"""Attributes each change of a file to the tool call that made it. Other changes are nobody's."""
+
+import hashlib
+import json
+import os
+import stat
+import time
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import apsw
+
+from persistence.git import Pulse, no_pulse
+from persistence.layout import Project, Session
+from persistence.record import opened
+from persistence.snapshots import Snapshots
+from persistence.states import ABSENT, State, state_of
+
+CLOCK_SLACK_SECONDS = 0.01  # The clock that stamps files lags by up to a kernel tick.
+
+Transition = tuple[State, State]
+
+
+class OpenCall(NamedTuple):
+    """A row of `calls`."""
+
+    session: str
+    conversation: str
+    job: str
+    call: str
+    path: bytes
+    before: str
+    detail: str
+    began: float
+    last_change: int
+
+
+class Checkpoints:
+    def __init__(self, project: Project, pulse: Pulse = no_pulse) -> None:
+        self._project, self._pulse = project, pulse
+        self.snapshots = Snapshots(project, pulse)
+
+    def begin_job(self, session: str, job: str, text: str, unchecked: str = "") -> str:
+        """Its starting tree: that of earlier `unchecked` changes if it is still there, or this."""
+        began = time.time()
+        tree = unchecked if self.snapshots.holds(unchecked) else self.snapshots.take()
+        with opened(self._project, self._pulse) as db:
+            for call in open_calls(db):
+                if call.session == session or not self._session(call).is_running:
+                    self.settle(db, call)
+            db.execute(
+                "REPLACE INTO jobs VALUES (?, ?, ?, ?, ?, 0)", (session, job, text, tree, began)
+            )
+        return tree
+
+    def begin_call(
+        self, session: str, conversation: str, job: str, call: str, path: str = "", after: str = ""
+    ) -> None:
+        """An edit of `path` towards the SHA-256 `after`; with no `path`, a command."""
+        with opened(self._project, self._pulse) as db:
+            self._settle_all(db, session, conversation)
+            began = time.time()
+            if path:
+                before, detail = str(state_of(self._project.root / path, self.snapshots.git)), after
+            else:
+                before, detail = self.snapshots.take(), json.dumps(self.snapshots.permissions())
+            last = db.execute("SELECT coalesce(max(id), 0) FROM changes").get
+            row = (session, conversation, job, call, os.fsencode(path), before, detail, began, last)
+            db.execute("INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+
+    def end_call(self, session: str, conversation: str) -> None:
+        with opened(self._project, self._pulse) as db:
+            self._settle_all(db, session, conversation)
+
+    def conclude(self, session: str, jobs: Sequence[str]) -> set[str]:
+        """The files that these jobs have changed, and not changed back."""
+        with opened(self._project, self._pulse) as db:
+            self._settle_all(db, session)
+            db.execute("UPDATE jobs SET concluded = 1 WHERE session = ?", (session,))
+            requests = db.execute(
+                "SELECT id, job FROM requests WHERE session = ? AND status = 'done'", (session,)
+            )
+            paths = (p for id, job in requests if job in jobs for p in transitions(db, id))
+            return {path.decode(errors="replace") for path in paths}
+
+    def settle(self, db: apsw.Connection, call: OpenCall) -> None:
+        """Record what the call has changed, whether it ended or was cut short."""
+        found = list(self._edited(call) if call.path else self._commanded(call))
+        since = "SELECT path, after FROM changes WHERE id > ?"  # Other calls may run meanwhile.
+        others = set(db.execute(since, (call.last_change,)))
+        rows = [
+            (call.call, path, str(before), str(after))
+            for path, before, after in found
+            if before != after and (path, str(after)) not in others
+        ]
+        with db:
+            if rows:
+                request = _request_of(db, call)
+                sql = "INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?)"
+                db.executemany(sql, [(request, *row) for row in rows])
+                db.execute("UPDATE requests SET status = 'dropped' WHERE status = 'undone'")
+            db.execute("DELETE FROM calls WHERE session = ? AND conversation = ?", call[:2])
+
+    def _settle_all(self, db: apsw.Connection, session: str, conversation: str = "") -> None:
+        for call in open_calls(db):
+            if call.session == session and conversation in ("", call.conversation):
+                self.settle(db, call)
+
+    def _session(self, call: OpenCall) -> Session:
+        return self._project.session_named(call.session)
+
+    def _edited(self, call: OpenCall) -> Iterator[tuple[bytes, State, State]]:
+        file = self._project.root / os.fsdecode(call.path)
+        if file.is_file() and hashlib.sha256(file.read_bytes()).hexdigest() == call.detail:
+            yield call.path, State.parse(call.before), state_of(file, self.snapshots.git)
+
+    def _commanded(self, call: OpenCall) -> Iterator[tuple[bytes, State, State]]:
+        states = self.snapshots.states(call.before, self.snapshots.take())
+        old_bits, new_bits = json.loads(call.detail), self.snapshots.permissions()
+        for name, _ in old_bits.items() ^ new_bits.items():  # Git does not see a `chmod 600`.
+            if (path := os.fsencode(name)) not in states:
+                same = self.snapshots.state(call.before, name)
+                states[path] = same, same
+        removed = {before.blob for before, after in states.values() if after == ABSENT}
+        for path, (before, after) in states.items():
+            file, name = self._project.root / os.fsdecode(path), os.fsdecode(path)
+            if after == ABSENT:  # Or else it is still there, and has become ignored.
+                after = state_of(file, self.snapshots.git)
+            elif before == ABSENT and after.blob not in removed and _older(file, call.began):
+                continue  # It was there all along, but ignored. An undo must not delete it.
+            else:
+                after = _with_bits(after, new_bits.get(name))
+            yield path, _with_bits(before, old_bits.get(name)), after
+
+
+def open_calls(db: apsw.Connection) -> list[OpenCall]:
+    """Edits come first, as they are exact."""
+    return [OpenCall(*row) for row in db.execute("SELECT * FROM calls ORDER BY length(path) DESC")]
+
+
+def transitions(db: apsw.Connection, request: int) -> dict[bytes, list[Transition]]:
+    """A request's changes by file, in order. A file has several if others changed it between."""
+    found: dict[bytes, list[Transition]] = {}
+    rows = db.execute(
+        "SELECT path, before, after FROM changes WHERE request = ? ORDER BY id", (request,)
+    )
+    for path, old, new in rows:
+        before, after, chain = State.parse(old), State.parse(new), found.setdefault(path, [])
+        if chain and chain[-1][1] == before:
+            before = chain.pop()[0]
+        if before != after:
+            chain.append((before, after))
+    return {path: chain for path, chain in found.items() if chain}
+
+
+def _request_of(db: apsw.Connection, call: OpenCall) -> int:
+    key = (call.session, call.job)
+    known = "SELECT id FROM requests WHERE session = ? AND job = ? AND status = 'done'"
+    new = (
+        "INSERT INTO requests VALUES (NULL, ?1, ?2,"
+        " coalesce((SELECT text FROM jobs WHERE session = ?1), ''), 'done') RETURNING id"
+    )
+    return int(db.execute(known, key).get or db.execute(new, key).get)
+
+
+def _with_bits(state: State, bits: int | None) -> State:
+    return state._replace(mode=stat.S_IFREG | bits) if bits and stat.S_ISREG(state.mode) else state
+
+
+def _older(file: os.PathLike[str], moment: float) -> bool:
+    try:
+        return os.lstat(file).st_ctime < moment - CLOCK_SLACK_SECONDS
+    except (FileNotFoundError, NotADirectoryError):
+        return False

@@ -1,0 +1,49 @@
+"""The project's record of who changed which file, and of what was undone. Sessions share it."""
+
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from importlib.resources import files
+
+import apsw
+
+from persistence.errors import StorageError
+from persistence.git import Pulse, no_pulse
+from persistence.layout import Project
+from persistence.locks import locked
+
+FORMAT = 1
+LOCK_POLL_SECONDS = 0.01
+
+
+@contextmanager
+def opened(project: Project, pulse: Pulse = no_pulse) -> Iterator[apsw.Connection]:
+    """For the caller's sole use."""
+
+    def busy() -> None:
+        pulse()
+        time.sleep(LOCK_POLL_SECONDS)
+
+    path = project.checkpoints
+    try:
+        with (
+            locked(project.locks / "checkpoints.lock", busy),
+            closing(apsw.Connection(str(path))) as db,
+        ):
+            if (version := db.pragma("user_version")) > FORMAT:
+                raise StorageError(f"{path} has format {version}, which is too new. Upgrade air.")
+            db.pragma("synchronous", "off")  # Safe from any kill, as the store's objects are.
+            db.pragma("foreign_keys", "on")
+            if version == 0:
+                with db:
+                    db.execute(files(__package__).joinpath("record.sql").read_text())
+                    db.pragma("user_version", FORMAT)
+            yield db
+    except (apsw.CorruptError, apsw.NotADBError) as error:
+        raise StorageError(
+            f"{path} is damaged ({error}). Delete it; earlier requests then cannot be undone."
+        ) from error
+    except (apsw.FullError, apsw.IOError, apsw.CantOpenError, apsw.ReadOnlyError, OSError) as error:
+        raise StorageError(
+            f"Cannot use the checkpoints ({error}). Check the free space and the permissions."
+        ) from error
