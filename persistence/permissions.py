@@ -1,9 +1,10 @@
 """permissions.yaml: the user's, the project's, and what was answered with "always"."""
 
+import re
 from pathlib import Path
 from typing import Annotated, get_args
 
-from pydantic import StringConstraints
+from pydantic import AfterValidator
 
 from bus.messages.base import Data
 from bus.messages.policy import Action, Amendment, Grants, Mode, Policy, Rule
@@ -19,11 +20,20 @@ ALWAYS = "always.yaml"
 RULE = r"^(\*|build|(shell|unsandboxed|read|write)( +\S.*)?)$"
 
 
+def _checked(rule: str) -> str:
+    if not re.match(RULE, rule):
+        raise ValueError(
+            "a rule is `build`, or one of shell, unsandboxed, read, write and then a pattern, "
+            "as in `deny: shell git push`"
+        )
+    return rule
+
+
 class Permissions(Data):
     """One file. A rule is written as `deny: shell git push`."""
 
     mode: Mode | None = None
-    rules: list[dict[Action, Annotated[str, StringConstraints(pattern=RULE)]]] = []
+    rules: list[dict[Action, Annotated[str, AfterValidator(_checked)]]] = []
     grants: Grants = Grants()
     build_grants: Grants = Grants()
 

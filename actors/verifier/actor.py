@@ -4,9 +4,11 @@ from actors.step.consulter import Consulter
 from actors.verifier.gate import Answer, Gate
 from actors.worker import Worker
 from bus.messages.base import Command
-from bus.messages.builder import CompareTrees, Comparison, Confined, Snapshot, TakeSnapshot
+from bus.messages.builder import CompareTrees, Comparison, Confined
 from bus.messages.evidence import Receipt
 from bus.messages.job import VerifierResult
+from persistence.layout import Project
+from persistence.snapshots import Snapshots
 from tools.guard.commands import admit_build
 from tools.guard.verdicts import Denied
 
@@ -37,7 +39,7 @@ class Verifier(Worker):
         return Gate(self._ask_builder, start, self.ledger.tested.get(start, [])).check()
 
     def _unchecked(self) -> Receipt:
-        tree = self._ask_builder(TakeSnapshot(), Snapshot).tree
+        tree = Snapshots(Project(self.root), lambda: self.bus.poll(0)).take()
         comparison = self._ask_builder(CompareTrees(before=self.start_tree, after=tree), Comparison)
         return Receipt(
             verdict="unverified",

@@ -177,7 +177,7 @@ def _word(node: "Node") -> str:
         case "ansi_c_string" if "\\" not in text:
             return text[2:-1]
         case "command_name" | "concatenation":
-            return re.sub(r"\{.*(,|\.\.).*\}", UNKNOWN, "".join(map(_word, node.children)))
+            return re.sub(r"\{[^{},]*(,|\.\.)[^{}]*\}", UNKNOWN, "".join(map(_word, node.children)))
         case "simple_expansion" | "expansion" if text in ("$HOME", "${HOME}"):
             return os.path.expanduser("~")
     return UNKNOWN
