@@ -57,8 +57,9 @@ class Snapshots:
         with self._locked("index", self._project.root) as git:
             git = changed(git, env={**git.env, **SPLIT_INDEX})
             for tries_left in reversed(range(TRIES)):
-                gone, fresh = self._differences(git)
+                gone, fresh, note = self._differences(git)
                 try:
+                    (git.store / "listed").unlink(missing_ok=True)  # Void while the index changes.
                     if gone:
                         git("update-index", "--force-remove", "-z", "--stdin", feed=joined(gone))
                     if fresh:
@@ -67,6 +68,7 @@ class Snapshots:
                 except StorageError:
                     if not tries_left:
                         raise
+            put(git.store / "listed", note)
             return _pinned_tree(git)
 
     def holds(self, tree: str) -> bool:
@@ -198,17 +200,15 @@ class Snapshots:
         self.git.pulse()
         time.sleep(LOCK_POLL_SECONDS)
 
-    def _differences(self, git: Git) -> tuple[set[bytes], list[bytes]]:
-        """The paths to drop from the index, and those to store afresh."""
+    def _differences(self, git: Git) -> tuple[set[bytes], list[bytes], str]:
+        """The paths to drop from the index, those to store afresh, and a note for the next time."""
         quiet = changed(git, pulse=no_pulse)  # The pulse belongs to this thread.
         with ThreadPoolExecutor() as pool:
             comparing = pool.submit(quiet, "diff-files", "-z", "--name-only")
-            reading = pool.submit(lambda: set(split(quiet("ls-files", "-z"))))
             listing = list_files(git.tree, git.tree, git.pulse)
-            wanted, held = listing.tracked + listing.untracked, reading.result()
-            wanted += self._included()
-            new = set(filterfalse(held.__contains__, wanted))
-            unwanted = held.difference(wanted)
+            wanted = listing.tracked + listing.untracked + self._included()
+            digest = hashlib.sha1(b"\0".join(wanted)).hexdigest()
+            new, unwanted = _against_index(git, wanted, digest)
         touched = set(split(comparing.result())) - unwanted
         found = dict(_storable(git, new | touched))
         sizes = {path: info.st_size for path, info in found.items()}
@@ -222,7 +222,8 @@ class Snapshots:
         fresh = sizes.keys() - big
         if stale := unwanted | touched | fresh:
             self._note_permissions(stale, {path: found[path] for path in fresh})
-        return unwanted | (touched - fresh), sorted(fresh)
+        left_out = [os.fsdecode(path) for path in (new | touched) - fresh]
+        return unwanted | (touched - fresh), sorted(fresh), json.dumps({digest: left_out})
 
     def _readable(self, section: bytes) -> str:
         """One file's part of a patch. Git cannot show UTF-16, and a hunk hides its code page."""
@@ -242,6 +243,16 @@ class Snapshots:
 
     def _blob(self, name: bytes) -> bytes:
         return self.git("cat-file", "blob", name.decode()) if name.strip(b"0") else b""
+
+
+def _against_index(git: Git, wanted: list[bytes], digest: str) -> tuple[set[bytes], set[bytes]]:
+    """The paths that the index lacks, and those that it has too many."""
+    note = git.store / "listed"
+    known = note.exists() and (git.store / "index").exists()
+    if known and digest in (left_out := json.loads(note.read_bytes())):
+        return set(map(os.fsencode, left_out[digest])), set()  # The same list as the last time.
+    held = set(split(git("ls-files", "-z")))
+    return set(filterfalse(held.__contains__, wanted)), held.difference(wanted)
 
 
 def _pinned_tree(git: Git) -> str:
