@@ -55,7 +55,7 @@ def online(confinement: Confinement) -> Confinement:
 def _may_download(build: BuildResult, workspace: Workspace) -> bool:
     if not needs_network(build):
         return False
-    always = Amendment(build_grants=ONLINE)
+    always = Amendment(build_grants=ONLINE, covers_job=True)
     return workspace.host.confirm(DOWNLOAD_QUESTION, DOWNLOAD_DETAIL, always) == "given"
 
 

@@ -79,7 +79,8 @@ def confinement_for(command: Message, project: Project) -> Confinement:
 
 def no_sandbox_notice(root: Path) -> str:
     problem = sandbox_problem(root)
-    return problem and f"Running with no sandbox: {problem}"
+    needless = not problem or load_policy(Project(root)).mode == "trusted"
+    return "" if needless else f"Running with no sandbox: {problem}"
 
 
 def run_for_user(

@@ -16,7 +16,7 @@ from tests.support.standin.model_server import Reply
 
 PERMANENT = {"supervisor", "template", "broker", "store", "gateway", "main", "scheduler"}
 # Says that it has begun, and then waits for ever.
-HANGS = "echo ran >>.air/build/marks; echo go >.air/build/begun; sleep 999"
+HANGS = "echo ran >>marks; echo go >.air/build/begun; sleep 999"
 
 
 def held_halfway(rig):
@@ -30,6 +30,7 @@ def held_halfway(rig):
 
 
 def in_a_command(rig, *arguments):
+    (rig.root / ".gitignore").write_text("/marks\n")
     (rig.root / ".air/build").mkdir(parents=True)
     os.mkfifo(rig.root / ".air/build/begun")
     process = rig.start("run", "--json", *arguments)
@@ -75,7 +76,7 @@ def test_a_command_cut_by_a_kill_is_ended_and_not_run_again(rig):
 
     assert rig.result_of(process)["outcome"] == "verified"
     assert "outcome is unknown" in rig.requests("executor")[1].results[0]
-    assert (rig.root / ".air/build/marks").read_text() == "ran\n"
+    assert (rig.root / "marks").read_text() == "ran\n"
 
 
 def test_a_task_that_keeps_killing_its_worker_fails_with_the_reason(rig):
@@ -116,7 +117,7 @@ def test_a_stopped_job_leaves_no_process_and_can_be_resumed(rig, how):
     assert rig.listing("sessions")[0]["status"] == "unfinished"
     result = rig.result_of(rig.start("resume", "--json"))
     assert (result["outcome"], result["summary"]) == ("answered", "Carried on.")
-    assert (rig.root / ".air/build/marks").read_text() == "ran\n"
+    assert (rig.root / "marks").read_text() == "ran\n"
 
 
 def test_a_detached_job_runs_on_and_is_joined_later(rig):
@@ -139,6 +140,8 @@ def can_hide_folders():
 
 @pytest.mark.skipif(not can_hide_folders(), reason="needs user namespaces")
 def test_workers_need_neither_the_database_nor_the_home_folder(rig):
+    # Or it would be the sandbox that hides them.
+    (rig.home / "permissions.yaml").write_text("mode: trusted\n")
     python = rig.root.parent / "python"
     helper = f'[ "$1" = -P ] && exec {sys.executable} -P {confined_python.__file__} "$@"'
     python.write_text(f'#!/bin/sh\n{helper}\nexec {sys.executable} "$@"\n')

@@ -1,6 +1,7 @@
 """A build that downloads, from a server of the test's own outside the sandbox."""
 
 import threading
+import time
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
@@ -10,6 +11,7 @@ from tests.support import projects
 from tests.support.projects import SOUND, call, does
 from tests.support.standin.model_server import Reply
 from tools.sandbox.runners import sandbox_problem
+from ui.tui.dialogs import QUIET_SECONDS
 
 pytestmark = pytest.mark.skipif(bool(sandbox_problem()), reason=f"needs bwrap: {sandbox_problem()}")
 DOWNLOAD = """
@@ -49,6 +51,19 @@ def test_the_build_tool_asks_and_with_nobody_there_stays_offline(rig, downloads)
 
     assert [event["type"] for event in result["events"]].count("question_asked") == 1
     assert "denied the network" in rig.requests("main")[1].results[0]
+
+
+def test_one_yes_covers_the_job_s_later_builds(rig, downloads):
+    rig.script = {"main": [does(call("build")), does(call("test")), Reply("All built.")]}
+
+    with rig.terminal("--direct", "Build it.", size=(120, 40)) as terminal:
+        terminal.wait_for("use the network?")
+        time.sleep(2 * QUIET_SECONDS)  # A new question ignores keys, and shows no end of that.
+        terminal.type("y")
+        terminal.wait_for("All built.")
+        rig.air("stop")
+
+    assert "1 test passed" in rig.requests("main")[2].results[0]
 
 
 def test_with_no_sandbox_the_user_s_build_runs_and_says_so(rig, downloads):

@@ -13,6 +13,7 @@ import psutil
 
 from tests.support.standin.model_server import ModelServer, Reply
 from tests.support.terminal import Terminal
+from tools.sandbox.runners import sandbox_problem
 
 AIR = str(Path(sys.executable).with_name("air"))
 WAIT_SECONDS = 90
@@ -43,6 +44,8 @@ class Rig:
         self.root, self.home = folder / "my project", folder / "air-home"
         self.root.mkdir()
         self.home.mkdir()
+        if sandbox_problem():  # Or every command would ask.
+            (self.home / "permissions.yaml").write_text("mode: trusted\n")
         # Role -> replies by step, or a policy. A reply may be a function of the request.
         self.script = {}
         self.server = ModelServer(self._answer)

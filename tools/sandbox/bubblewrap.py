@@ -85,7 +85,7 @@ def _folders(*names: str | None) -> list[Path]:
 def _kept_in(temporary: list[Path], view: View) -> list[Path]:
     """The folders there that a build may need: checkouts, and those with the project or a tool."""
     named = (part for name in TOOL_VARIABLES for part in os.environ.get(name, "").split(os.pathsep))
-    used = [real(name) for name in (*named, Path.home(), sys.prefix) if os.path.isabs(name)]
+    used = [real(name) for name in (*named, str(Path.home()), sys.prefix) if os.path.isabs(name)]
     used += [path for path, access in view.items() if access in ("read", "write")]
     around = {folder for path in used for folder in (path, *path.parents)}
     return [
