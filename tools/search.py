@@ -15,6 +15,7 @@ from persistence.git import PULSE_SECONDS
 from persistence.listing import list_files
 from persistence.text import decode, each_line, printable
 from tools import files
+from tools.guard.paths import searchable
 from tools.masking import learn_file, learn_root, mask
 from tools.patterns import Pattern, from_glob
 from tools.read import numbered
@@ -63,7 +64,7 @@ class _Search:
             self.pulse()
             if not path.startswith(".air/") and (not pattern or pattern.find(path) is not None):
                 names.append(prefix + path)
-        return sorted(names)
+        return sorted(filter(searchable(self._workspace), names))
 
 
 class Glob(Tool):

@@ -22,6 +22,8 @@ class Consulter:
         job = self._actor.ledger.open_job
         assert job
         choices: dict[Choice, str] = {"yes": "Allow once", "always": "Always allow", "no": "Deny"}
+        if always and always.covers_job:
+            choices["yes"] = "Allow for this job"
         if always is None:
             del choices["always"]
         about = hashlib.sha256(f"{title}\0{detail}".encode(errors="replace")).hexdigest()[:8]

@@ -3,6 +3,7 @@ import subprocess
 
 import pytest
 
+from bus.messages.policy import Policy, Rule
 from tests.support.host import Bench
 from tools import files, patterns, search
 from tools.host import Interrupted
@@ -116,3 +117,12 @@ def test_grep_shows_the_lines_after_a_match_on_request(tmp_path):
 
     assert found == "a.cpp:1:int f() {\n2|  return 1;\n3|}"
     assert not bench.call("edit", path="a.cpp", old_string="1", new_string="2").is_error
+
+
+def test_a_search_of_a_folder_leaves_out_what_may_not_be_read(tmp_path):
+    bench = Bench(tmp_path)
+    bench.host.policy = Policy(rules=[Rule(action="deny", tool="read", pattern="customers/")])
+    bench.put("customers/a.txt", "needle")
+    bench.put("b.txt", "needle")
+
+    assert bench.call("grep", pattern="needle").text == "b.txt:1:needle"
