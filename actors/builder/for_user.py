@@ -57,19 +57,8 @@ class _Display:
         return self.bus.call("store", KeepArtifact(content=content, summary=summary), Artifact)
 
 
-def user_confinement(project: Project) -> Confinement:
-    """For the builds and tests that the user starts."""
-    policy = load_policy(project)
-    return Confinement(
-        sandboxed=policy.mode != "trusted" and not sandbox_problem(project.root),
-        grants=policy.grants + policy.build_grants,
-    )
-
-
 def confinement_for(command: Message, project: Project) -> Confinement:
     match command:
-        case RunCommand(tool="build" | "test"):
-            return user_confinement(project)
         case Confined():
             return command.confinement
         case ShowChanges():

@@ -15,19 +15,13 @@ from tools.guard.roles import Rights
 from tools.guard.rules import on_command, ruling, strictest
 from tools.guard.verdicts import BY_RULE, READ_ONLY, Confirm, Denied, ask
 from tools.guard.wrappers import SHELLS, UNKNOWN
-from tools.sandbox.runners import own_confinement, sandbox_problem
+from tools.sandbox.runners import build_confinement, own_confinement, sandbox_problem
 from tools.shell import Shell
 from tools.tool import Workspace
 
 QUOTED_CHARACTERS = 200  # Of a command, in its denial.
 CHANGE_FILES = re.compile(r"rm|rmdir|mv|shred|tee|truncate|ch(mod|own|grp)|sed|mkfs.*|wipefs|fdisk")
 CHANGE_THEIR_LAST = ("cp", "install", "ln", "rsync")
-
-
-def build_confinement(policy: Policy) -> Confinement:
-    return own_confinement(policy).model_copy(
-        update={"grants": policy.grants + policy.build_grants}
-    )
 
 
 def admit_build(policy: Policy, confirm: Confirm) -> Confinement:

@@ -5,6 +5,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 from typing import Self
 
@@ -23,7 +24,13 @@ def sandbox_problem(root: Path | None = None) -> str:
     """Why no sandbox can start here, with the cure; empty if one can."""
     if MACOS:
         return "" if os.path.exists(seatbelt.PROGRAM) else f"{seatbelt.PROGRAM} is missing."
-    root = root or Project.around(Path.cwd(), lambda _: False).root
+    return _bubblewrap_problem(root or os.getcwd(), os.environ.get("PATH"))
+
+
+@cache
+def _bubblewrap_problem(place: Path | str, _path: str | None) -> str:
+    """It is asked at every step, and the answer depends only on these."""
+    root = place if isinstance(place, Path) else Project.around(Path(place), lambda _: False).root
     return bubblewrap.problem(bubblewrap.find(root))
 
 
@@ -31,6 +38,12 @@ def own_confinement(policy: Policy) -> Confinement:
     """For the commands that air itself runs in a project, such as `git status`."""
     return Confinement(
         sandboxed=policy.mode != "trusted" and not sandbox_problem(), grants=policy.grants
+    )
+
+
+def build_confinement(policy: Policy) -> Confinement:
+    return own_confinement(policy).model_copy(
+        update={"grants": policy.grants + policy.build_grants}
     )
 
 

@@ -1,5 +1,6 @@
 """`air build` and `air test`: the toolchain with no model and no key."""
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,7 +8,7 @@ from typing import NoReturn
 
 import click
 
-from actors.builder.for_user import no_sandbox_notice, user_confinement
+from actors.builder.for_user import no_sandbox_notice
 from actors.builder.workshop import Workshop
 from bus.messages.evidence import Artifact, BuildResult
 from bus.messages.policy import Amendment
@@ -15,10 +16,13 @@ from persistence.artifacts import Artifacts
 from persistence.errors import ConfigError
 from persistence.layout import Project
 from persistence.local import prepare_local
-from persistence.permissions import remember
+from persistence.permissions import load_policy, remember
+from persistence.secrets import secret_variables
 from toolchain.report import render_build, render_tests
 from tools.build import DOWNLOAD_DETAIL, DOWNLOAD_QUESTION, ONLINE, needs_network, online
+from tools.masking import learn, learn_root, mask, mask_bytes
 from tools.runner import plain_wait
+from tools.sandbox.runners import build_confinement
 from ui.cli.app import this_project
 from ui.inert import inert
 
@@ -67,8 +71,15 @@ def _logs(project: Project) -> Artifacts:
 def open_workshop(project: Project, network: bool = False) -> Iterator[Workshop]:
     prepare_local(project)
     _logs(project).keep_latest(LOGS_KEPT)
-    confinement = online(user_confinement(project)) if network else user_confinement(project)
-    with Workshop(project, plain_wait, _logs(project).keep, _progress, confinement) as workshop:
+    confinement = build_confinement(load_policy(project))
+    confinement = online(confinement) if network else confinement
+    learn(secret_variables(os.environ))
+    learn_root(project.root)
+
+    def keep(log: bytes, summary: str) -> Artifact:
+        return _logs(project).keep(mask_bytes(log), summary)
+
+    with Workshop(project, plain_wait, keep, _progress, confinement) as workshop:
         yield workshop
     _status("")
 
@@ -87,7 +98,7 @@ def _report(text: str, build: BuildResult, log: Artifact | None, green: bool) ->
         raise ConfigError(build.problem)
     if notice := no_sandbox_notice(this_project().root):
         click.echo(f"air: {notice}", err=True)
-    click.echo(inert(text))
+    click.echo(inert(mask(text)))
     if log and log.address in text:
         click.secho(
             f"{log.address} is {_logs(this_project()).folder / log.hash}", dim=True, err=True

@@ -183,7 +183,7 @@ class Desk:
 
     def _confinement(self, command: RunCommand) -> Confinement:
         """What the user types after ! is their own, and runs as it would in their shell."""
-        from tools.guard.commands import build_confinement  # It brings every tool along.
+        from tools.sandbox.runners import build_confinement
 
         if command.tool == "shell":
             return Confinement(sandboxed=False)
