@@ -1,5 +1,6 @@
 """Undo, redo and rewind through the installed `air`."""
 
+import os
 import subprocess
 
 from tests.integration.test_checkpoints import picture
@@ -107,3 +108,37 @@ def test_a_rewind_branches_and_outlasts_a_restart(rig):
         assert "First reply." in told and "Second reply." not in told
         assert told.count("Message two.") == 1 and "But better." in told
     assert rig.query("SELECT count(*) FROM messages WHERE content LIKE '%Second reply.%'") == [(1,)]
+
+
+def test_an_outside_write_is_backed_up_or_else_refused(rig, tmp_path):
+    lay_out(rig.root, FILES)
+    (outside := tmp_path / "notes.txt").write_text("old\n")
+    change = does(*edits(str(outside), "old", "new"))
+    rig.script = in_turn(change, Reply("Done."), change, Reply("Done."))
+    (blocker := rig.root / ".air/local/backups").parent.mkdir(parents=True)
+    blocker.write_text("in the way")
+
+    rig.run("--direct", "--permissions", "trusted", "Note it.")
+    assert outside.read_text() == "old\n" and "Cannot back up" in rig.requests("main")[1].results[1]
+    blocker.unlink()
+    rig.run("--direct", "--permissions", "trusted", "Note it.")
+
+    assert outside.read_text() == "new\n"
+    assert [(b["role"], b["reason"]) for b in rig.listing("restore")] == [("main", "Note it.")]
+    assert rig.air("restore", str(outside)).returncode == 0 and outside.read_text() == "old\n"
+
+
+def test_a_command_that_is_stopped_halfway_can_be_undone(rig):
+    lay_out(rig.root, FILES)
+    before = picture(rig.root)
+    os.mkfifo(rig.root / "pipe.log")
+    script = "rm gone.txt; echo ready >pipe.log; tail -f /dev/null"
+    rig.script = in_turn(does(call("shell", command=script)))
+    job = rig.start("run", "--json", "--direct", "Remove it.")
+    assert (rig.root / "pipe.log").read_text() == "ready\n"
+    (rig.root / "pipe.log").unlink()
+    rig.air("stop")
+    job.communicate()
+
+    assert "restored  gone.txt" in rig.air("undo").stdout
+    assert picture(rig.root) == before
