@@ -104,10 +104,11 @@ class Run:
         stopped = "Stopped" if self._owned else "Left"
         summary = problem or f"{stopped} before the end. Carry on with `air resume {session}`."
         changed = []
-        if job and job.start_tree and not problem:
-            from actors.builder.memory import changed_since
+        if job and job.start_tree and self._owned and not problem:
+            from actors.builder.keeper import own_changes
 
-            changed = changed_since(Project(self._root), job.start_tree)
+            changes = own_changes(Project(self._root), session, [job.id], job.start_tree)
+            changed = [change.path for change in changes]
         return JobFinished(
             job=job.id if job else "",
             outcome=outcome,

@@ -15,10 +15,11 @@ from bus.messages.builder import (
     Snapshot,
     TakeSnapshot,
 )
+from bus.messages.evidence import Change
 from persistence.backups import Backups
 from persistence.checkpoints import Checkpoints
 from persistence.errors import StorageError
-from persistence.git import Pulse
+from persistence.git import Pulse, no_pulse
 from persistence.layout import Project
 from persistence.pruning import prune
 
@@ -35,10 +36,9 @@ def keep_track(command: Keeping, project: Project, session: str, pulse: Pulse) -
             threading.Thread(target=_prune, args=(project,), daemon=True).start()
             return Snapshot(tree=tree)
         case ListOwnChanges():
-            if not (own := checkpoints.conclude(session, command.jobs)):
-                return Comparison(changes=[])
-            changes = changes_between(project, command.before, checkpoints.snapshots.take())
-            return Comparison(changes=[change for change in changes if change.path in own])
+            return Comparison(
+                changes=own_changes(project, session, command.jobs, command.before, pulse)
+            )
         case BeginChange():
             checkpoints.begin_call(session, **dict(command))
         case EndChange():
@@ -46,6 +46,17 @@ def keep_track(command: Keeping, project: Project, session: str, pulse: Pulse) -
         case BackUp():
             Backups(project).save(Path(command.path), session, command.role, command.reason)
     return Done()
+
+
+def own_changes(
+    project: Project, session: str, jobs: list[str], before: str, pulse: Pulse = no_pulse
+) -> list[Change]:
+    """What differs from the tree `before` because of these jobs' calls."""
+    checkpoints = Checkpoints(project, pulse)
+    if not (own := checkpoints.conclude(session, jobs)):
+        return []
+    changes = changes_between(project, before, checkpoints.snapshots.take())
+    return [change for change in changes if change.path in own]
 
 
 def _prune(project: Project) -> None:

@@ -43,9 +43,5 @@ def changes_between(project: Project, before: str, after: str) -> list[Change]:
     return [change for change in snapshots.changes(before, after) if change.path not in byproducts]
 
 
-def changed_since(project: Project, tree: str) -> list[str]:
-    return [change.path for change in changes_between(project, tree, Snapshots(project).take())]
-
-
 def _path(project: Project) -> Path:
     return project.local / "state/build.json"

@@ -131,6 +131,8 @@ class BusHost:
             raise
 
     def build(self, target: str, confinement: Confinement) -> BuildResult:
+        if target:  # One like `format` rewrites sources. During others, only the user does.
+            self.begin_change()
         self._commit()
         command, builder = RunBuild(target=target, confinement=confinement), self._actor.builder()
         return self._actor.request(

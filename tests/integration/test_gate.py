@@ -62,18 +62,26 @@ def test_a_passing_test_may_follow_a_requested_change_and_is_listed(rig):
 
 def test_only_the_starting_tree_can_excuse_a_test(rig):
     excuse = json.dumps({"tests": {"excused": ["calc_test"]}})
-    write = call(
-        "shell", command=f"mkdir -p .air/shared; echo '{excuse}' >.air/shared/project.json"
-    )
-    files = BROKEN | {".gitignore": ".air/\n"}
+    write = f"mkdir -p .air/shared; echo '{excuse}' >.air/shared/project.json"
+    projects.lay_out(rig.root, BROKEN | {".gitignore": ".air/\n"})
+    cheat = edits(TEST_FILE, "== 5", "== -1")
 
-    by_model = direct(rig, files, write, *edits(TEST_FILE, "== 5", "== -1"))
-    (rig.root / TEST_FILE).write_text(TEST.replace("== 5", "== -1 + 1"))
-    rig.script = {"main": [does(*edits(TEST_FILE, "-1 + 1", "-1")), Reply("Done.")]}
+    rig.script = {"main": [does(call("shell", command=write), *cheat), Reply("Done.")]}
+    by_model = rig.run("--direct", "--permissions", "trusted", "Do it.")
+    (rig.root / TEST_FILE).write_text(TEST)
+    rig.script = {"main": [does(*cheat), Reply("Done.")]}
     by_user = rig.run("--direct", "The test is wrong.")
 
     assert by_model["outcome"] == "unverified"
     assert (by_user["outcome"], by_user["receipt"]["excused"]) == ("verified", ["calc_test"])
+
+
+def test_what_a_named_target_rewrites_is_a_change(rig):
+    target = 'add_custom_target(format sh -c "echo >>../../src/calc.cpp" VERBATIM)\n'
+
+    result = direct(rig, SOUND | {"CMakeLists.txt": CMAKE + target}, call("build", target="format"))
+
+    assert (result["outcome"], result["changed"]) == ("verified", ["src/calc.cpp"])
 
 
 def test_a_failure_is_old_only_if_the_starting_tree_shows_it(rig):

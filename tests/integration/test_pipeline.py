@@ -152,7 +152,7 @@ def test_a_question_is_answered_in_one_call_and_runs_nothing(rig):
     assert (run.returncode, run.stdout) == (0, "It adds.\n")
     assert len(rig.server.log) == 1
     assert "edit" not in rig.requests("main")[0].tools
-    assert not (rig.root / ".air/build").exists()
+    assert not list(rig.root.glob(".air/build/*"))
 
 
 def test_bad_calls_get_errors_that_say_how_to_mend_them(rig):
