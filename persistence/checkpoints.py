@@ -10,13 +10,12 @@ from typing import NamedTuple
 
 import apsw
 
+from persistence.birth import predates
 from persistence.git import Pulse, no_pulse
 from persistence.layout import Project, Session
 from persistence.record import opened
 from persistence.snapshots import Snapshots
 from persistence.states import ABSENT, State, state_of
-
-CLOCK_SLACK_SECONDS = 0.01  # The clock that stamps files lags by up to a kernel tick.
 
 Transition = tuple[State, State]
 
@@ -122,15 +121,28 @@ class Checkpoints:
                 same = self.snapshots.state(call.before, name)
                 states[path] = same, same
         removed = {before.blob for before, after in states.values() if after == ABSENT}
+        unveils = any(self._ignores_less(call.before, path) for path in states)
         for path, (before, after) in states.items():
             file, name = self._project.root / os.fsdecode(path), os.fsdecode(path)
             if after == ABSENT:  # Or else it is still there, and has become ignored.
                 after = state_of(file, self.snapshots.git)
-            elif before == ABSENT and after.blob not in removed and _older(file, call.began):
-                continue  # It was there all along, but ignored. An undo must not delete it.
+            elif (
+                before == ABSENT
+                and after.blob not in removed
+                and (unveils or predates(file, call.began))
+            ):
+                continue  # It may have been there all along, ignored. An undo must not delete it.
             else:
                 after = _with_bits(after, new_bits.get(name))
             yield path, _with_bits(before, old_bits.get(name)), after
+
+    def _ignores_less(self, tree: str, path: bytes) -> bool:
+        if os.path.basename(path) != b".gitignore":
+            return False
+        file = self._project.root / os.fsdecode(path)
+        old = set((self.snapshots.read(tree, os.fsdecode(path)) or b"").split())
+        new = set(file.read_bytes().split() if file.is_file() else ())
+        return bool(old - new) or any(line.startswith(b"!") for line in new - old)
 
 
 def open_calls(db: apsw.Connection) -> list[OpenCall]:
@@ -165,10 +177,3 @@ def _request_of(db: apsw.Connection, call: OpenCall) -> int:
 
 def _with_bits(state: State, bits: int | None) -> State:
     return state._replace(mode=stat.S_IFREG | bits) if bits and stat.S_ISREG(state.mode) else state
-
-
-def _older(file: os.PathLike[str], moment: float) -> bool:
-    try:
-        return os.lstat(file).st_ctime < moment - CLOCK_SLACK_SECONDS
-    except (FileNotFoundError, NotADirectoryError):
-        return False

@@ -7,11 +7,13 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
+from persistence.birth import born, predates
 from persistence.errors import StorageError
 from persistence.git import Git, Pulse, create_repository, split
 
 BUILD_TREE_MARKS = (b"CMakeCache.txt", b"meson-private")
 SOURCE_TREE_MARKS = (b"CMakeLists.txt", b"meson.build")
+SOURCES = (b".c", b".cc", b".cpp", b".cxx", b".h", b".hpp")
 OWN_STATE = ("**/.air/local/", "**/.air/build/")
 NEVER_LISTED = (*OWN_STATE, "CMakeFiles/", "meson-private/", "meson-info/", "meson-logs/")
 
@@ -48,7 +50,15 @@ def is_build_tree(folder: bytes) -> bool:
     def has(names: tuple[bytes, ...]) -> bool:
         return any(os.access(folder + b"/" + name, os.F_OK) for name in names)
 
-    return has(BUILD_TREE_MARKS) and not has(SOURCE_TREE_MARKS)
+    if not has(BUILD_TREE_MARKS) or has(SOURCE_TREE_MARKS):
+        return False
+    # `cd src && cmake ..` must not hide the sources that were there first.
+    names = os.listdir(folder) if os.access(folder, os.R_OK) else []
+    marks = [folder + b"/" + name for name in names if name in (*BUILD_TREE_MARKS, b"CMakeFiles")]
+    began = min(map(born, marks), default=0.0)
+    return not any(
+        predates(folder + b"/" + name, began) for name in names if name.endswith(SOURCES)
+    )
 
 
 def _list(folder: Path, top: Path, pulse: Pulse) -> Listing:

@@ -1,6 +1,7 @@
 """permissions.yaml: the user's, the project's, and what was answered with "always"."""
 
 import re
+import time
 from pathlib import Path
 from typing import Annotated, get_args
 
@@ -77,7 +78,8 @@ def load_policy(project: Project, mode: Mode | None = None) -> Policy:
             grants=user.grants,
             build_grants=user.build_grants,
         )
-    return policy.model_copy(update={"project": str(project.root)}).amended(_remembered(project))
+    stamp = {"project": str(project.root), "issued": time.time()}
+    return policy.model_copy(update=stamp).amended(_remembered(project))
 
 
 def trust_notice(project: Project) -> str:

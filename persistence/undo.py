@@ -16,7 +16,7 @@ from persistence.layout import Project
 from persistence.record import opened
 from persistence.states import ABSENT, State, content_of, keep, put_back, state_of
 
-CONFLICT = "it has other changes that conflict"
+CONFLICT = "it has other changes that conflict; mend them, then redo and undo again"
 
 
 @dataclass(frozen=True)

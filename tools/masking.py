@@ -16,7 +16,7 @@ from persistence.secrets import may_hold_secrets, secret_files, secrets_in
 
 MARK = re.compile(r"\[masked:[\w .-]+\]")
 # Masking a plain word everywhere would garble code, so it is masked only after its name.
-WORDLIKE = re.compile(r".{0,7}|[A-Za-z_-]{0,15}|\d{0,11}", re.DOTALL)
+WORDLIKE = re.compile(r".{0,7}|[A-Za-z_-]{0,10}|\d{0,11}", re.DOTALL)
 # Each is a prefix, which a search finds quickly, and the rest.
 FORMATS = {
     "sk-": ("API key", r"(?:ant|proj|svcacct|admin|or)-[\w-]{20,}|[A-Za-z0-9]{32,}"),
@@ -35,7 +35,7 @@ FORMATS = {
 HINTS = (*FORMATS, "PRIVATE KEY", "://")
 PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY(?:(?!-----END).){0,20000}", re.DOTALL)
 KEY_LINE = re.compile(r"(?<![\\A-Za-z0-9+/])[A-Za-z0-9+/]{40,}=*|(?<=\\n)[A-Za-z0-9+/]{40,}=*")
-URL_PASSWORD = re.compile(r"(://[\w.%+-]{0,64}:)(?![$%{<\[])[^\s/@\"']{8,200}(?=@[\w\[])")
+URL_PASSWORD = re.compile(r"(://[\w.%+-]{0,64}:)(?![$%{<\[])[^\s/@\"']{1,200}(?=@[\w\[])")
 REFUSAL = (
     "{mark} stands for a secret that you are not shown, and it is not the real text. "
     "Leave that part out: edit only the text around it, or refer to the secret by its variable."

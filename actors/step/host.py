@@ -97,6 +97,7 @@ class BusHost:
         job = self._actor.ledger.open_job
         reason = job.started.text[:REASON_CHARACTERS] if job else ""
         self._safeguard(BackUp(path=path, role=self._actor.launch.role, reason=reason))
+        self._commit(Notice(text=f"{path} is outside the project: `air restore` takes it back."))
 
     def _safeguard(self, command: Command) -> None:
         try:

@@ -44,6 +44,7 @@ class Policy(Data):
     build_grants: Grants = Grants()  # For builds and tests, on top of those.
     project: str = ""  # The root of the one that it was read for, and that "always" is kept for.
     project_trusted: bool = False
+    issued: float | None = None  # When it was read. Files made since are the job's own to delete.
 
     def amended(self, amendment: Amendment) -> "Policy":
         """The rules that the user has written come later, and so outrank it."""

@@ -142,3 +142,25 @@ def test_a_command_that_is_stopped_halfway_can_be_undone(rig):
 
     assert "restored  gone.txt" in rig.air("undo").stdout
     assert picture(rig.root) == before
+
+
+def test_an_undo_never_deletes_a_file_that_was_only_ignored(rig):
+    files = {".gitignore": ".env\n*.cfg\n", ".env": "A=1\n", "a.cfg": "mine\n", "src/a.txt": "a\n"}
+    lay_out(rig.root, files)
+    (rig.root / "src/new.cpp").write_text("int a;\n")
+    commands = [
+        "mv .env .env.bak",
+        "echo '*.log' >.gitignore; sed -i s/mine/ours/ a.cfg",
+        "echo x >own.log",
+        "rm own.log",
+        "touch src/CMakeCache.txt",
+        "rm src/new.cpp",
+    ]
+    rig.script = {"main": [does(*(call("shell", command=c) for c in commands)), Reply("Done.")]}
+
+    result = rig.run("--direct", "Go.")
+    rig.air("undo")
+
+    assert not [event for event in result["events"] if event["type"] == "question_asked"]
+    kept = {name: (rig.root / name).read_text() for name in (".env.bak", "a.cfg", "src/new.cpp")}
+    assert kept == {".env.bak": "A=1\n", "a.cfg": "ours\n", "src/new.cpp": "int a;\n"}

@@ -127,8 +127,12 @@ def test_deleting_asks_only_for_what_nothing_brings_back(court):
     with court.bench.put("big/core", "").open("wb") as big:
         big.truncate(17 * 2**20)
     free = """rm -rf src build new · cd build && rm -rf * · rm -f $x · rm -rf "$x/y" · mv new data
-        · find . -name '*.o' -delete · rm -rf src/$x · rm build/x.csv"""
-    asking = """rm -rf data · rm data/*.csv · rm -r dep · rm big/core · rm -rf . · rm -rf "$x"
+        · find . -name '*.o' -delete · rm -rf src/$x · rm build/x.csv
+        · find . -name '*.o' | xargs rm · d=$(mktemp -d); rm -rf "$d"
+        · for f in *.o; do rm $f; done"""
+    asking = """find data -type f -exec rm {} + · ls data/* | xargs rm · mv data /tmp/aside
+        · for f in data/*; do rm "$f"; done · cmake -E rm -rf data
+        · rm -rf data · rm data/*.csv · rm -r dep · rm big/core · rm -rf . · rm -rf "$x"
         · cd data; rm x.csv · mv src/a.c data/x.csv · mv build/x.csv data · ls | xargs rm -r
         · find . -name '*.csv' -exec rm -r {} + · find data -delete · cd no || rm -r data"""
     assert [each for each in free.split("·") if court.shell(each) != "runs"] == []

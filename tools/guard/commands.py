@@ -120,7 +120,12 @@ class Hearing:
             return leaves
         elif self.reads:
             return False
-        elif lost := first_loss(script, root, lambda: self._workspace.host.wait([], 0)):
+        elif lost := first_loss(
+            script,
+            root,
+            self._workspace.host.policy.issued,
+            lambda: self._workspace.host.wait([], 0),
+        ):
             self._ask("Delete what cannot be brought back?", f"No checkpoint holds {lost}.")
         elif mode == "ask":
             self._ask("Run this command?", always=self._exactly("shell"))

@@ -47,6 +47,7 @@ class Script:
     commands: list[Command] = field(default_factory=list)  # A wrapper, and then what it runs.
     inputs: list[Command] = field(default_factory=list)  # Redirections, as one word each.
     outputs: list[Command] = field(default_factory=list)
+    loops: list[Command] = field(default_factory=list)  # What each `for` runs over.
     plain: bool = True  # Its commands mean what they say: nothing is set or redefined.
 
 
@@ -87,6 +88,9 @@ class _Reader:
             self.script.plain = False
         if kind == "command":
             self._command(node, depth)
+        elif kind == "for_statement":
+            values = tuple(map(_word, node.children_by_field_name("value")))
+            self.script.loops.append(Command(values, self._here))
         elif kind == "file_redirect":
             self._redirect(node)
         elif kind == "||":

@@ -7,17 +7,20 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
+from persistence.birth import predates
 from persistence.git import Pulse
 from persistence.listing import is_build_tree, list_files
 from persistence.snapshots import UNTRACKED_FILE_BYTES
 from tools.guard.grammar import Command, Script
 from tools.guard.wrappers import UNKNOWN, found_by
 
-REMADE_FOLDERS = ("CMakeFiles", "__pycache__", ".cache", ".deps", ".libs", "Testing")
+REMADE_FOLDERS = ("CMakeFiles", "__pycache__", ".cache", ".deps", ".libs")
 REMADE_FILES = re.compile(
-    r"(\.(o|obj|a|l[oa]|so(\.\d+)*|dylib|d|[gp]ch|pcm|gc(da|no|ov)|prof(raw|data)|pyc|dwo|ninja)"
+    r"(\.(o|a|l[oa]|so(\.\d+)*|dylib|d|[gp]ch|pcm|gc(da|no|ov)|prof(raw|data)|pyc|dwo|ninja)"
     r"|/(CMakeCache\.txt|cmake_install\.cmake|compile_commands\.json|\.ninja_\w+))$"
 )
+CMAKE_REMOVES = ("rm", "remove", "remove_directory")
+SCRATCH = "/dev/null/scratch"  # Stands for what mktemp makes, which is in no project.
 PROGRAM_MARKS = (b"\x7fELF", b"\xcf\xfa\xed\xfe")
 
 
@@ -32,35 +35,63 @@ def places(command: Command, word: str, root: Path) -> Iterator[str]:
             yield from glob.iglob(os.path.join(start, os.path.expanduser(word)))
 
 
-def first_loss(script: Script, root: Path, pulse: Pulse) -> str:
-    """One such file, if there is any. The sandbox keeps a command from those outside `root`."""
-    project = _Project(root, pulse)
+def first_loss(script: Script, root: Path, since: float | None, pulse: Pulse) -> str:
+    """One such file, if there is any. The sandbox keeps a command from those outside `root`.
+
+    Files that were made after `since` do not count.
+    """
+    project = _Project(root, since, pulse)
     for command in script.commands:
-        for target in _targets(command, root):
+        for target in _targets(command, _feeds(script), root):
             if lost := project.loss_at(target):
                 return os.path.relpath(lost, root)
     return ""
 
 
-def _targets(command: Command, root: Path) -> Iterator[str]:
+def _feeds(script: Script) -> list[str]:
+    """What a word that only the shell knows most likely stands for."""
+    words = [word for loop in script.loops for word in loop.words]
+    for command in script.commands:
+        arguments = command.words[1:]
+        if command.program == "find":
+            words += found_by(arguments)
+        elif command.program == "ls":
+            named = [word for word in arguments if not word.startswith("-")]
+            words += [w if "*" in w else f"{w}/*" for w in named] or ["*"]
+        elif command.program == "mktemp":
+            words.append(SCRATCH)
+    return [word for word in words if not word.startswith(UNKNOWN)]
+
+
+def _targets(command: Command, feeds: list[str], root: Path) -> Iterator[str]:
     program, arguments = command.program, command.words[1:]
     words = [word for word in arguments if not word.startswith("-")]
+    recursive = any(re.match(r"-\w*[rR]|--r", word) for word in arguments)
     if program == "find" and "-delete" in arguments:
-        words = list(found_by(arguments))
+        words, recursive = list(found_by(arguments)), True
+    elif program == "cmake" and "-E" in arguments and words and words[0] in CMAKE_REMOVES:
+        words, recursive = words[1:], True
     elif program == "mv" and words[1:]:
-        words = [words[-1], *(f"{words[-1]}/{Path(word).name}" for word in words[:-1])]
+        *sources, goal = words
+        words = [goal, *(f"{goal}/{Path(word).name}" for word in sources)]
+        # The sandbox's /tmp goes when the sandbox does.
+        kept = (Path(os.path.normpath(p)).is_relative_to(root) for p in places(command, goal, root))
+        if goal.startswith(UNKNOWN) or not all(kept):
+            words, recursive = sources, True
     elif program not in ("rm", "unlink", "shred"):
         return
-    recursive = program == "find" or any(re.match(r"-\w*[rR]|--r", word) for word in arguments)
     for word in words:
-        for path in places(command, word, root):
-            if recursive or not (UNKNOWN in path or os.path.isdir(path)):
+        meant = [word]
+        if word.startswith(UNKNOWN) and (feeds or not recursive):
+            meant = [feed + word[1:] for feed in feeds]
+        for path in (path for each in meant for path in places(command, each, root)):
+            if recursive or UNKNOWN in path or not os.path.isdir(path):
                 yield path
 
 
 class _Project:
-    def __init__(self, root: Path, pulse: Pulse) -> None:
-        self._root, self._pulse = root, pulse
+    def __init__(self, root: Path, since: float | None, pulse: Pulse) -> None:
+        self._root, self._since, self._pulse = root, since, pulse
 
     def loss_at(self, target: str) -> str:
         known, unknown, rest = target.partition(UNKNOWN)
@@ -81,7 +112,7 @@ class _Project:
         if not folder.startswith(f"{self._root}/"):
             return False
         protected = folder in (f"{self._root}/.git", f"{self._root}/.air")  # By the sandbox.
-        named = os.path.basename(folder) in REMADE_FOLDERS
+        named = os.path.basename(folder) in REMADE_FOLDERS or folder.endswith("/Testing/Temporary")
         return protected or named or is_build_tree(os.fsencode(folder))
 
     def _files(self, path: str) -> Iterator[str]:
@@ -96,6 +127,8 @@ class _Project:
 
     def _is_lost(self, file: str) -> bool:
         if REMADE_FILES.search(file) or not os.path.isfile(file):
+            return False
+        if self._since and not predates(file, self._since):
             return False
         tracked, untracked = self._listed
         name = os.fsencode(file.removeprefix(f"{self._root}/"))
