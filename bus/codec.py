@@ -2,13 +2,13 @@
 
 import msgpack
 
-from bus.messages import builder, cluster, conversation, job, store
+from bus.messages import analysis, builder, cluster, conversation, debugging, job, store, symbols
 from bus.messages.base import WIRE_VERSION, Envelope, Event
 
 # ZeroMQ answers a bigger frame by cutting the connection for good, so senders check too.
 MAX_MESSAGE_BYTES = 32 * 2**20
 # A type can be decoded only once its module has been imported.
-MESSAGE_MODULES = (builder, cluster, conversation, job, store)
+MESSAGE_MODULES = (analysis, builder, cluster, conversation, debugging, job, store, symbols)
 
 
 class BadMessage(Exception):

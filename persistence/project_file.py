@@ -13,7 +13,15 @@ class TestSettings(BaseModel, extra="forbid"):
     excused: list[str] = []
 
 
+class BuildSettings(BaseModel, extra="forbid"):
+    system: str = ""  # Where the root has several.
+    preset: str = ""  # CMake's.
+    tree: str = ""  # An existing build tree of the user's.
+    options: list[str] = []  # For configuring air's own tree.
+
+
 class ProjectFile(BaseModel, extra="allow"):
+    build: BuildSettings = BuildSettings()
     tests: TestSettings = TestSettings()
 
 

@@ -1,11 +1,12 @@
 """What the core knows of a language. Each profile implements `Profile` for one project."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
 from bus.messages.evidence import Artifact, BuildResult, TestResult, Weakening
+from persistence.project_file import BuildSettings
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,9 @@ class Site:
     jobs: int
     keep: Callable[[bytes, str], Artifact]  # Stores a log of at most `LOG_BYTES`, with a summary.
     progress: Callable[[str, int, int], None]  # The stage, and n of m.
+    settings: BuildSettings = field(default_factory=BuildSettings)
+    # More flags for compiling and linking. With any, the build is always in `build_root`.
+    flags: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,29 @@
 """The tools, and the sets that roles are given."""
 
+from tools.analysis import Analyze
 from tools.build import Build, Test
+from tools.debugging import Debug
 from tools.edit import Edit, Write
 from tools.read import Read
 from tools.search import Glob, Grep
 from tools.shell import Shell
+from tools.symbols import Code
 from tools.tool import Tool
 
-__all__ = ["READING", "WORKING", "Build", "Edit", "Glob", "Grep", "Read", "Shell", "Test", "Write"]
+__all__ = [
+    "Analyze",
+    "Build",
+    "Code",
+    "Debug",
+    "Edit",
+    "Glob",
+    "Grep",
+    "Read",
+    "Shell",
+    "Test",
+    "Write",
+]
 
-READING: tuple[type[Tool], ...] = (Read, Glob, Grep)
-WORKING: tuple[type[Tool], ...] = (*READING, Edit, Write, Shell, Build, Test)
+READING: tuple[type[Tool], ...] = (Read, Glob, Grep, Code)
+REVIEWING: tuple[type[Tool], ...] = (*READING, Analyze)
+WORKING: tuple[type[Tool], ...] = (*REVIEWING, Edit, Write, Shell, Build, Test, Debug)

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal, Protocol
 
+from bus.messages.builder import Inquiry
+from bus.messages.conversation import ToolOutput
 from bus.messages.evidence import Artifact, BuildResult, TestResult
 from bus.messages.policy import Amendment, Confinement, Policy
 
@@ -50,3 +52,9 @@ class Host(Display, Protocol):
     def build(self, target: str, confinement: Confinement) -> BuildResult: ...
 
     def test(self, filter: str, confinement: Confinement) -> TestResult: ...
+
+    def inquire(self, inquiry: Inquiry) -> ToolOutput: ...
+
+    @property
+    def start_tree(self) -> str:
+        """The job's; empty until something may write."""

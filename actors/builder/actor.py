@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from pkgutil import resolve_name
 
 from actors.builder.for_user import confinement_for, run_for_user, uncommitted_diff
 from actors.builder.keeper import Keeping, keep_track
@@ -19,6 +20,8 @@ from bus.messages.builder import (
     CompareTrees,
     Comparison,
     CoverFile,
+    Inquired,
+    Inquiry,
     RunBuild,
     RunCommand,
     RunTests,
@@ -41,6 +44,11 @@ from tools.runner import plain_wait
 CANCEL_POLL_SECONDS = 0.1
 PROGRESS_SECONDS = 0.1  # More often than this, nobody can read it.
 DIFF_CHARACTERS = 4 * 2**20  # Far below the bus's limit.
+INQUIRIES = {  # Each is imported when it is first wanted.
+    "run_analysis": "actors.builder.analysis:answer",
+    "look_up": "actors.builder.symbols:answer",
+    "investigate": "actors.builder.debugging:answer",
+}
 
 
 class Builder(Actor):
@@ -81,6 +89,8 @@ class Builder(Actor):
     def _answer(self, command: Message, workshop: Workshop) -> Message:
         finished: BuildFinished | TestsFinished
         match command:
+            case Inquiry():
+                return Inquired(output=resolve_name(INQUIRIES[command.type])(command, workshop))
             case CoverFile():
                 return self._cover(command, workshop.snapshots)
             case CompareTrees():

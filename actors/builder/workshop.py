@@ -46,7 +46,7 @@ class Workshop:
         progress: Callable[[str, int, int], None],
         confinement: Confinement,
     ) -> None:
-        self._project, self._wait, self._keep = project, wait, keep
+        self.project, self._wait, self._keep = project, wait, keep
         self.confinement = confinement
         self._latest_log = b""
         # Some projects take their target's name from their folder's.
@@ -56,7 +56,11 @@ class Workshop:
         self.snapshots = Snapshots(project, self._pulse)
         self.runner = self._runners.get(confinement)
         jobs = os.cpu_count() or 1
-        self._site = Site(project.root, project.build_root, self.runner, jobs, self._log, progress)
+        file = project.root / PROJECT_FILE
+        settings = parse_project_file(file.read_bytes() if file.exists() else None).build
+        self.site = Site(
+            project.root, project.build_root, self.runner, jobs, self._log, progress, settings
+        )
 
     def __enter__(self) -> Self:
         return self
@@ -66,17 +70,17 @@ class Workshop:
         self._gate_runners.close()
 
     def changes(self, before: str, after: str) -> list[Change]:
-        return changes_between(self._project, before, after)
+        return changes_between(self.project, before, after)
 
     def build(self, target: str) -> BuildResult:
-        if (profile := profile_for(self._site)) is None:
+        if (profile := profile_for(self.site)) is None:
             return NO_BUILD
         with self._watched(profile.is_source):
             result = profile.build(target)
         return result if result.status == "passed" else self._explained(result)
 
     def test(self, filter: str) -> TestsFinished:
-        if (profile := profile_for(self._site)) is None:
+        if (profile := profile_for(self.site)) is None:
             tree = self.snapshots.take()
             return TestsFinished(tree=tree, left=tree, result=TestResult(build=NO_BUILD))
         with self._watched(profile.is_source) as watch:
@@ -85,8 +89,8 @@ class Workshop:
 
     def test_copy(self, order: TestOtherTree) -> TestsFinished:
         restored = {path: self.snapshots.read(order.origin, path) for path in order.restored}
-        with self._locked("copy"):
-            profile = profile_for(self._copy(order.tree, restored))
+        with self.locked_tree("copy"):
+            profile = profile_for(self.copy(order.tree, restored))
             result = profile.test(names=order.names) if profile else TestResult(build=NO_BUILD)
         result = self._tests_explained(result)
         return TestsFinished(tree="" if restored else order.tree, result=result, in_copy=True)
@@ -95,11 +99,11 @@ class Workshop:
         read = self.snapshots.read
         excused = parse_project_file(read(before, PROJECT_FILE)).tests.excused
         paths = [change.path for change in self.changes(before, after)]
-        if not paths or (profile := profile_for(self._site)) is None:
+        if not paths or (profile := profile_for(self.site)) is None:
             return Audited(edited_tests=[], extended_tests=[], weakenings=[], excused=excused)
         edits = [Edit(path, read(before, path), read(after, path)) for path in paths]
-        with self._locked("build"), self._locked("copy"):
-            audit = profile.audit(edits, lambda: self._copy(before, {}))
+        with self.locked_tree("build"), self.locked_tree("copy"):
+            audit = profile.audit(edits, lambda: self.copy(before, {}))
         return Audited(
             edited_tests=audit.edited_tests,
             extended_tests=[
@@ -115,7 +119,7 @@ class Workshop:
 
     def _explained(self, build: BuildResult) -> BuildResult:
         log = self._latest_log.decode(errors="replace")
-        what = denied(log, self.confinement, self._project.root)
+        what = denied(log, self.confinement, self.project.root)
         return build.model_copy(update={"denied": what})
 
     def _tests_explained(self, result: TestResult) -> TestResult:
@@ -125,20 +129,20 @@ class Workshop:
     def _pulse(self) -> None:
         self._wait([], 0)
 
-    def _copy(self, tree: str, restored: dict[str, bytes | None]) -> Site:
+    def copy(self, tree: str, restored: dict[str, bytes | None]) -> Site:
         copy, runner = self._gate, self._gate_runners.get(self.confinement)
         self.snapshots.export(tree, copy.root, restored)
-        copy_extras(self._project.root, copy.root, self._pulse)
-        return replace(self._site, root=copy.root, build_root=copy.build_root, runner=runner)
+        copy_extras(self.project.root, copy.root, self._pulse)
+        return replace(self.site, root=copy.root, build_root=copy.build_root, runner=runner)
 
     @contextmanager
     def _watched(self, is_source: Callable[[str], bool]) -> Iterator[Watch]:
         """Hold the build tree for one run, and find out what moved in the project meanwhile."""
-        with self._locked("build"):
-            memory, watch = BuildMemory.load(self._project), Watch(self.snapshots.take(), "", [])
+        with self.locked_tree("build"):
+            memory, watch = BuildMemory.load(self.project), Watch(self.snapshots.take(), "", [])
             self._freshen(memory, watch.tree)
             memory.tree, memory.built_at = watch.tree, None
-            memory.save(self._project)
+            memory.save(self.project)
             yield watch
             memory.byproducts = memory.byproducts_in(watch.tree, self.snapshots)
             memory.left = watch.left = self.snapshots.take()
@@ -146,22 +150,22 @@ class Workshop:
             watch.moved = sorted(filter(is_source, written))
             memory.byproducts |= written.difference(watch.moved)
             memory.built_at = time.time()
-            memory.save(self._project)
+            memory.save(self.project)
 
     def _freshen(self, memory: BuildMemory, tree: str) -> None:
         """A changed file with an old time, as `mv` and `cp -p` leave it, would not be rebuilt."""
         for change in self.snapshots.changes(memory.tree or tree, tree):
-            path = self._project.root / change.path
+            path = self.project.root / change.path
             with suppress(FileNotFoundError):
                 if memory.built_at is None or path.stat().st_mtime <= memory.built_at:
                     os.utime(path)
 
-    def _locked(self, name: str) -> AbstractContextManager[int]:
+    def locked_tree(self, name: str) -> AbstractContextManager[int]:
         def busy() -> None:
-            self._site.progress("waiting for another build", 0, 0)
+            self.site.progress("waiting for another build", 0, 0)
             self._wait([], LOCK_POLL_SECONDS)
 
-        return locked(self._project.locks / f"{name}.lock", busy)
+        return locked(self.project.locks / f"{name}.lock", busy)
 
 
 def _only_adds(edit: Edit) -> bool:

@@ -10,7 +10,7 @@ from actors.step.dialogue import Dialogue
 from actors.worker import ModelWorker
 from bus.messages.builder import ShowChanges
 from bus.messages.job import Finding, ReviewerResult
-from tools.catalog import READING
+from tools.catalog import REVIEWING
 from tools.tool import Arguments
 
 # Inline, because not every service follows a $ref.
@@ -42,7 +42,7 @@ class Finish(Arguments):
 class Reviewer(ModelWorker):
     """loading -> reviewing -> deciding"""
 
-    tools = (*READING, Finish)
+    tools = (*REVIEWING, Finish)
 
     def state_for(self, tool: str | None) -> str:
         return "deciding" if tool == "finish" else "reviewing"

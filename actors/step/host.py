@@ -13,11 +13,13 @@ from bus.messages.builder import (
     BuildFinished,
     CoverFile,
     EndChange,
+    Inquired,
+    Inquiry,
     RunBuild,
     RunTests,
     TestsFinished,
 )
-from bus.messages.conversation import Delta, EditIntended, Notice, Step
+from bus.messages.conversation import Delta, EditIntended, Notice, Step, ToolOutput
 from bus.messages.evidence import Artifact, BuildResult, TestResult
 from bus.messages.policy import Amendment, Confinement, Policy
 from bus.messages.store import Content, KeepArtifact, OpenArtifact, Recorded
@@ -146,6 +148,16 @@ class BusHost:
         return self._actor.request(
             builder, command, TestsFinished, self._command_id(confinement)
         ).result
+
+    def inquire(self, inquiry: Inquiry) -> ToolOutput:
+        self._commit()
+        id = self._command_id(inquiry.confinement)
+        return self._actor.request(self._actor.builder(), inquiry, Inquired, id).output
+
+    @property
+    def start_tree(self) -> str:
+        job = self._actor.ledger.open_job
+        return job.start_tree if job else ""
 
     def _command_id(self, confinement: Confinement) -> str:
         """The same after a restart, so that the worker rejoins its build."""

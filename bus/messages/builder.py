@@ -14,6 +14,14 @@ class Confined(Command):
     confinement: Confinement = Confinement()
 
 
+class Inquiry(Confined):
+    """A tool's question that takes the build tree to answer. The answer is `Inquired`."""
+
+
+class Inquired(Message):
+    output: ToolOutput
+
+
 class TakeSnapshot(Command):
     """A job is about to write. Answered with its starting tree."""
 

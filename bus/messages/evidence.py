@@ -46,6 +46,8 @@ class TestCase(Data):
     status: Literal["passed", "failed", "skipped"]
     seconds: float = 0
     diagnostics: list[Diagnostic] = []  # A failed test always has at least one.
+    ending: Literal["exit", "crash", "hang"] = "exit"
+    evidence: Artifact | None = None  # What a debugger said of it.
 
 
 class TestResult(Message):

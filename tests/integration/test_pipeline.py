@@ -37,7 +37,7 @@ def test_a_repair_is_verified_on_every_api(rig, api):
         assert told in executor[0].text
     assert "tests/calc_test.cpp:5" in executor[1].results[0]
     assert "+    return a + b;" in reviewer.text and "<receipt>\nverified" in reviewer.text
-    assert set(reviewer.tools) == {"read", "glob", "grep", "finish"}
+    assert set(reviewer.tools) == {"read", "glob", "grep", "code", "analyze", "finish"}
     status = subprocess.run(["git", "status", "--short"], cwd=rig.root, capture_output=True)
     assert status.stdout == b" M src/calc.cpp\n"
     # The gate took the executor's last run, which was of the very same tree.

@@ -10,14 +10,14 @@ from tools.tool import ToolError
 
 def test_the_specs_are_small():
     specs = json.dumps([tool.spec().model_dump() for tool in WORKING])
-    assert len(specs) / 4 <= 750
+    assert len(specs) / 4 <= 1150
 
 
 def test_what_each_tool_declares():
     assert {tool.name: (tool.recovery, tool.writes) for tool in WORKING} == {
-        **dict.fromkeys(("read", "glob", "grep"), ("rerun", False)),
+        **dict.fromkeys(("read", "glob", "grep", "code", "analyze"), ("rerun", False)),
         **dict.fromkeys(("edit", "write"), ("settle", True)),
-        "shell": ("never", True),
+        **dict.fromkeys(("shell", "debug"), ("never", True)),
         **dict.fromkeys(("build", "test"), ("rerun", True)),
     }
 

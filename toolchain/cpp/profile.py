@@ -3,8 +3,9 @@
 import re
 from collections.abc import Callable, Sequence
 
-from bus.messages.evidence import BuildResult, TestResult
+from bus.messages.evidence import BuildResult, TestCase, TestResult
 from toolchain.cpp.audit.compare import audit
+from toolchain.cpp.debug.evidence import with_evidence
 from toolchain.cpp.files import is_code
 from toolchain.cpp.system import BuildSystem, Unavailable
 from toolchain.findings import MESSAGE_CHARS, clip
@@ -16,13 +17,13 @@ class CppProfile:
     def __init__(self, site: Site, system_for: Callable[[Site], BuildSystem]) -> None:
         self._site = site
         self._system_for = system_for
-        self._system = system_for(site)
+        self.system = system_for(site)
 
     def is_source(self, path: str) -> bool:
-        return is_code(path) or self._system.is_configuration(path)
+        return is_code(path) or self.system.is_configuration(path)
 
     def build(self, target: str = "") -> BuildResult:
-        return self._system.build(target)
+        return self.system.build(target)
 
     def test(self, filter: str = "", names: Sequence[str] = ()) -> TestResult:
         build = self.build()
@@ -31,12 +32,12 @@ class CppProfile:
         if build.status != "passed":
             return result
         try:
-            known = self._system.test_names()
+            known = self.system.test_names()
             chosen = _choose(known, filter, names)
         except Unavailable as error:
             return result.model_copy(update={"problem": str(error)})
         transcript = Transcript(self._site)
-        cases = self._system.run_tests(chosen, transcript)
+        cases = [self._explained(case) for case in self.system.run_tests(chosen, transcript)]
         return TestResult(
             build=build,
             filter=asked,
@@ -46,8 +47,12 @@ class CppProfile:
             log=transcript.keep("test log"),
         )
 
+    def _explained(self, case: TestCase) -> TestCase:
+        launch = self.system.launch(case.name) if case.ending != "exit" else None
+        return with_evidence(self._site, launch, case) if launch else case
+
     def audit(self, edits: Sequence[Edit], start: Callable[[], Site]) -> Audit:
-        return audit(self._site.root, edits, self._system, lambda: self._system_for(start()))
+        return audit(self._site.root, edits, self.system, lambda: self._system_for(start()))
 
 
 def _choose(known: list[str], pattern: str, names: Sequence[str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Protocol
 
 from bus.messages.evidence import BuildResult, TestCase
@@ -56,7 +57,23 @@ class Plan:
         return {source for name in reached for source in self.targets[name].sources}
 
 
+@dataclass(frozen=True)
+class Launch:
+    """How a test is started."""
+
+    argv: Sequence[str]
+    cwd: Path
+    env: Mapping[str, str] = field(default_factory=dict)
+    timeout: float | None = None
+
+
 class BuildSystem(Protocol):
+    def launch(self, name: str) -> Launch | None:
+        """Of a test that `test_names` has just returned, where the build system tells."""
+
+    def compile_commands(self) -> Path | None:
+        """The compile_commands.json. Configures if need be; may raise `Unavailable`."""
+
     def is_configuration(self, path: str) -> bool: ...
 
     def build(self, target: str) -> BuildResult: ...

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bus.messages.policy import Confinement
 from tools import files
-from tools.catalog import Build, Edit, Glob, Grep, Read, Shell, Test, Write
+from tools.catalog import Analyze, Build, Code, Debug, Edit, Glob, Grep, Read, Shell, Test, Write
 from tools.guard.commands import Hearing, admit_build
 from tools.guard.grammar import parse
 from tools.guard.paths import admit_reading, admit_writing
@@ -28,9 +28,11 @@ def admit(call: Arguments, role: str, workspace: Workspace) -> Clearance:
         case Shell():
             hearing = Hearing(call, parse(call.command), rights, workspace)
             return Clearance(hearing.admit(), writes=not hearing.reads)
-        case Build() | Test() if not rights.changes:
+        case Build() | Test() | Debug() if not rights.changes:
             raise Denied("building and testing", READ_ONLY)
-        case Build() | Test():
+        case Analyze() | Code():  # They configure, which runs the project's code.
+            return Clearance(admit_build(host.policy, host.confirm), writes=False)
+        case Build() | Test() | Debug():
             return Clearance(admit_build(host.policy, host.confirm), writes=True)
         case Edit() | Write():
             admit_writing(call.path, rights, workspace)

@@ -20,6 +20,7 @@ COMMANDS = {
     "resume": "ui.cli.jobs:resume",
     "build": "ui.cli.toolchain:build",
     "test": "ui.cli.toolchain:test",
+    "analyze": "ui.cli.analyze:analyze",
     "ps": "ui.cli.clusters:ps",
     "stop": "ui.cli.clusters:stop",
     "sessions": "ui.cli.clusters:sessions",

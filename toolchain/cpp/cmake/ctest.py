@@ -88,5 +88,13 @@ class CTestOutput:
         output = self._running.pop(number, None) or TestOutput(self._tree)
         found = [self._tree.diagnostic(one, name) for one in output.findings(ending, abnormal)]
         self._cases[number] = TestCase(
-            name=name, status="failed", seconds=seconds, diagnostics=found
+            name=name,
+            status="failed",
+            seconds=seconds,
+            diagnostics=found,
+            ending="crash"
+            if ending.startswith("crashed")
+            else "hang"
+            if ending.startswith("timed")
+            else "exit",
         )

@@ -4,6 +4,8 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
+from typing import Any
 
 from bus.messages.evidence import BuildResult, Diagnostic, TestCase
 from toolchain.cpp.cmake.configure import Configure
@@ -12,7 +14,7 @@ from toolchain.cpp.cmake.folder import Folder
 from toolchain.cpp.cmake.plan import DISCOVERED, configured_plan, is_script, sketched_plan
 from toolchain.cpp.cmake.programs import ENVIRONMENT, Programs
 from toolchain.cpp.output.build import BuildOutput
-from toolchain.cpp.system import Plan, Unavailable
+from toolchain.cpp.system import Launch, Plan, Unavailable
 from toolchain.findings import MESSAGE_CHARS, Tree, clip
 from toolchain.profile import Site
 from toolchain.transcript import Transcript
@@ -31,6 +33,15 @@ class CMake:
         self._site = replace(site, root=site.root.resolve(), build_root=site.build_root.resolve())
         self._why_no_tests = NO_TESTS
         self._names: list[str] = []
+        self._launches: dict[str, Launch] = {}
+
+    def launch(self, name: str) -> Launch | None:
+        return self._launches.get(name)
+
+    def compile_commands(self) -> Path | None:
+        Configure(self._site, Programs.find(), Transcript(self._site)).ensure()
+        path = self._site.build_root / "compile_commands.json"
+        return path if path.is_file() else None
 
     def is_configuration(self, path: str) -> bool:
         return is_script(path.removesuffix(".in")) or path.endswith("CMakePresets.json")
@@ -131,4 +142,13 @@ class CMake:
             said = clip(" ".join(text.split()), MESSAGE_CHARS)
             raise Unavailable(f"CTest cannot list the tests: {said}")
         listing, _ = json.JSONDecoder().raw_decode(text, start)
+        self._launches = {
+            test["name"]: _launch(test) for test in listing["tests"] if test.get("command")
+        }
         return [test["name"] for test in listing["tests"]]
+
+
+def _launch(test: dict[str, Any]) -> Launch:
+    known = {each["name"]: each["value"] for each in test.get("properties", [])}
+    env = dict(pair.partition("=")[::2] for pair in known.get("ENVIRONMENT", []))
+    return Launch(test["command"], Path(known["WORKING_DIRECTORY"]), env, known.get("TIMEOUT"))

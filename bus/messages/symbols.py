@@ -1,0 +1,7 @@
+"""Code intelligence."""
+
+from bus.messages.builder import Inquiry
+
+
+class LookUp(Inquiry):
+    pass
