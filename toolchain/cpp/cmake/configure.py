@@ -27,7 +27,7 @@ NEGATIONS = frozenset({"no", "not", "skip", "disable", "without"})
 class Configure:
     def __init__(self, site: Site, programs: Programs, transcript: Transcript) -> None:
         self._site, self._programs, self._transcript = site, programs, transcript
-        self.folder = Folder(site.root, site.build_root, programs)
+        self.folder = Folder(site.root, site.build_root, programs, (site.flags, site.settings))
 
     def ensure(self) -> list[Finding]:
         """Errors if the tree does not configure; a warning if it does only without its tests."""
@@ -63,8 +63,13 @@ class Configure:
         }
         argv = [programs.cmake, "-S", str(site.root), "-B", str(site.build_root)]
         argv += ["-G", programs.generator, *(f"-D{name}={values[name]}" for name in sorted(values))]
+        argv += site.settings.options
+        flags = {
+            name: " ".join((os.environ.get(name, ""), *site.flags)).strip()
+            for name in ("CFLAGS", "CXXFLAGS", "LDFLAGS")
+        }
         output = ConfigureOutput(Tree(site.root, site.build_root))
-        ended = self._transcript.run(argv, output.read, ENVIRONMENT)
+        ended = self._transcript.run(argv, output.read, ENVIRONMENT | flags)
         if self.folder.remove_probes():
             return self._run(options)
         errors = output.findings() if ended.code else []

@@ -17,6 +17,7 @@ from toolchain.cpp.cmake.programs import Programs
 from toolchain.cpp.files import HEADERS, UNITS, suffix
 from toolchain.findings import read_text
 
+STAMP = "air-stamp.json"
 # CMake reads these once, into its cache.
 CACHED_VARIABLES = re.compile(
     r"CC|CXX|CUDACXX|(?:C|CXX|CUDA|LD)FLAGS|CMAKE_(?!BUILD_PARALLEL_LEVEL)\w+|PKG_CONFIG_PATH"
@@ -33,13 +34,13 @@ class Stamp(Data):
 
 
 class Folder:
-    def __init__(self, root: Path, path: Path, programs: Programs) -> None:
+    def __init__(self, root: Path, path: Path, programs: Programs, choices: object = ()) -> None:
         self._root, self._path = root, path
-        self._file = path / "air-stamp.json"
+        self._file = path / STAMP
         variables = sorted(
             item for item in os.environ.items() if CACHED_VARIABLES.fullmatch(item[0])
         )
-        self._identity = _digest((root, path, programs, variables))
+        self._identity = _digest((root, path, programs, variables, choices))
         self.stamp = Stamp(identity="")
         with suppress(FileNotFoundError, ValidationError):  # A new folder, or a write cut short.
             self.stamp = Stamp.model_validate_json(self._file.read_bytes())
@@ -56,7 +57,7 @@ class Folder:
     def prepare(self) -> None:
         """Removes whatever would make the next configure run differ from one in a new folder."""
         if self.stamp.identity != self._identity and self._path.exists():
-            shutil.rmtree(self._path)
+            self._empty()
         if not self.stamp.inputs or self.stamp.defaults != self._defaults(self.stamp.inputs):
             self.forget_cache()
         # CMake leaves this behind when enable_testing() goes.
@@ -97,6 +98,14 @@ class Folder:
         for probe in probes:
             shutil.rmtree(probe)
         return bool(probes) and "/CompilerId" in read_text(self._path / "compile_commands.json")
+
+    def _empty(self) -> None:
+        """Other trees of air's, such as a sanitizer's, may be inside, and stay."""
+        for entry in self._path.iterdir():
+            if entry.is_symlink() or not entry.is_dir():
+                entry.unlink()
+            elif not any(entry.glob(f"**/{STAMP}")):
+                shutil.rmtree(entry)
 
     def _write(self, stamp: Stamp) -> None:
         self.stamp = stamp
