@@ -30,3 +30,10 @@ def describe(root: Path) -> str:
 
 def has_build(root: Path) -> bool:
     return (root / "CMakeLists.txt").is_file()
+
+
+def no_build(root: Path) -> str:
+    return (
+        f"{root.name} has no CMakeLists.txt, meson.build, MODULE.bazel or Makefile. Add one, run "
+        "air in the folder that has it, or set `build.command` in .air/shared/project.json."
+    )
