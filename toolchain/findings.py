@@ -15,6 +15,8 @@ from persistence.text import decode, each_line
 MESSAGE_CHARS = 300
 NOTE_CHARS = 220
 SOURCE_CHARS = 160
+INCLUDES_SEARCHED = 200
+INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">\0]+)', re.MULTILINE)
 VOLATILE = re.compile(r"\b(?:0x[0-9a-f]+|\d+)\b")
 
 Stage = Literal["configure", "compile", "link", "test"]
@@ -42,6 +44,7 @@ class Finding:
     place: Place = NOWHERE
     notes: list[str] = field(default_factory=list)
     severity: Literal["error", "warning"] = "error"
+    kind: str | None = None  # Stands for the message in the signature; if empty, the line does.
 
 
 class Tree:
@@ -63,17 +66,40 @@ class Tree:
     def diagnostic(self, finding: Finding, subject: str = "") -> Diagnostic:
         """`subject` tells apart equal messages, such as the crashes of two tests."""
         message = clip(self._relative(finding.message), MESSAGE_CHARS)
-        identity = (finding.stage, subject, finding.place.path, VOLATILE.sub("#", message))
+        source, essence = self._source(finding.place), VOLATILE.sub("#", message)
+        if finding.kind is not None:
+            essence = finding.kind or "".join(source.split()) or essence
+        # Linkers differ in which of a symbol's uses they name.
+        path = "" if finding.kind and finding.stage == "link" else finding.place.path
+        identity = (finding.stage, subject, path, essence)
         return Diagnostic(
             stage=finding.stage,
             severity=finding.severity,
             path=finding.place.path,
             line=finding.place.line,
             message=message,
-            source=self._source(finding.place),
+            source=source,
             notes=[clip(self._relative(note), NOTE_CHARS) for note in finding.notes],
             signature=hashlib.sha256(repr(identity).encode()).hexdigest()[:12],
         )
+
+    def defining(self, place: Place, name: str) -> Place:
+        """GNU ld can give the right line of the wrong file: then look in what that includes."""
+        waiting, seen = [place.path], set[str]()
+        while waiting and len(seen) < INCLUDES_SEARCHED:
+            if (path := waiting.pop(0)) in seen:
+                continue
+            seen.add(path)
+            if name in self._source(Place(path, place.line)):
+                return Place(path, place.line)
+            for header in INCLUDE.findall(read_text(self._root / path)):
+                near = Path(path).parents
+                tries = (
+                    Path(folder, sub, header) for folder in near for sub in ("", "include", "src")
+                )
+                found = (self.place(str(each)) for each in tries)
+                waiting += [each.path for each in found if each and each.in_project][:1]
+        return place
 
     def _shown(self, path: str) -> str:
         # The path as spelled comes first: a linked folder belongs to the project that links it.

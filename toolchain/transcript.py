@@ -1,4 +1,4 @@
-"""Runs the commands of one build or test run: a bounded log, while a parser sees every line."""
+"""Runs the commands of one build or test run: a bounded log, and its lines for a parser."""
 
 import re
 import shlex
@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from bus.messages.evidence import Artifact
 from toolchain.capture import Capture
 from toolchain.profile import Exit, Site
+from toolchain.skim import Skimmer
 
 LINE_BYTES = 16_384  # Keeps output with no line ends from filling memory.
 COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
@@ -32,17 +33,22 @@ class Transcript:
         self._log.write(f"$ {self.commands[-1]}\n".encode(errors="replace"))
         unfinished = b""
 
+        def parse(lines: bytes) -> None:
+            for line in lines.split(b"\n")[:-1]:
+                read(_text(line))
+
         def output(data: bytes) -> None:
             nonlocal unfinished
             self._log.write(data)
-            *lines, rest = (unfinished + data).split(b"\n")
+            lines, end, rest = (unfinished + data).rpartition(b"\n")
             unfinished = rest[:LINE_BYTES]
-            for line in lines:
-                read(_text(line))
+            skimmer.take(lines + end)
 
+        skimmer = Skimmer(parse)
         ended = self._site.runner.run(argv, cwd=root, output=output, env=env)
         if unfinished:
             output(b"\n")
+        skimmer.end()
         return ended
 
     def keep(self, summary: str) -> Artifact:

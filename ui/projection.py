@@ -50,6 +50,10 @@ class Projection:
         event = entry.message
         self.ledger.apply(event)
         self.status.apply(entry)
+        if isinstance(event, EpochOpened):
+            self._roles[event.conversation] = event.role
+        if isinstance(event, Step | Delta) and self._roles.get(event.conversation) == "utility":
+            return []  # A side call, whose result shows in that of its tool.
         if isinstance(event, Delta):
             return self._stream(event)
         items = self._step(event) if isinstance(event, Step) else self._job(event, entry.time)
@@ -102,8 +106,6 @@ class Projection:
         conversation = step.conversation
         role = self._roles.get(conversation, conversation)
         match step:
-            case EpochOpened():
-                self._roles[conversation] = step.role
             case MessageAdded() if conversation != "main":
                 return [Briefing(conversation=conversation, role=role, text=step.text)]
             case ModelReplied():

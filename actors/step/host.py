@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from actors.member import Member
 from actors.step.consulter import Consulter
+from actors.step.distil import distilled
 from bus.client import Refused
 from bus.messages.base import Command, Done
 from bus.messages.builder import (
@@ -138,16 +139,17 @@ class BusHost:
             self.begin_change()
         self._commit()
         command, builder = RunBuild(target=target, confinement=confinement), self._actor.builder()
-        return self._actor.request(
-            builder, command, BuildFinished, self._command_id(confinement)
-        ).result
+        id = self._command_id(confinement)
+        return distilled(
+            self._actor.request(builder, command, BuildFinished, id).result, self._actor, id
+        )
 
     def test(self, filter: str, confinement: Confinement) -> TestResult:
         self._commit()
         command, builder = RunTests(filter=filter, confinement=confinement), self._actor.builder()
-        return self._actor.request(
-            builder, command, TestsFinished, self._command_id(confinement)
-        ).result
+        id = self._command_id(confinement)
+        result = self._actor.request(builder, command, TestsFinished, id).result
+        return result.model_copy(update={"build": distilled(result.build, self._actor, id)})
 
     def inquire(self, inquiry: Inquiry) -> ToolOutput:
         self._commit()

@@ -29,7 +29,8 @@ def failures(tree, text, *ending):
 
 
 def test_a_signature_survives_moved_lines_but_not_another_name(tree):
-    texts = ("a.cpp:2:1: error: no ‘x’", "a.cpp:1:9: error: no 'x'", "a.cpp:2:1: error: no 'y'")
+    places = ("a.cpp:2:1: error: ‘x’", "a.cpp:1:9: error: 'x'", "a.cpp:2:1: error: 'y'")
+    texts = (f"{place} was not declared in this scope" for place in places)
     one, moved, other = (built(tree, text).diagnostics(True)[0] for text in texts)
     assert one.signature == moved.signature != other.signature
     assert one.source == "int two; // 计算工资总额"

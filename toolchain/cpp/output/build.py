@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Iterable
 
 from bus.messages.evidence import Diagnostic
 from toolchain.cpp.output.compiler import CompilerOutput
+from toolchain.cpp.output.kinds import kind_of
 from toolchain.cpp.output.linker import LinkerOutput
 from toolchain.cpp.output.tests import TestOutput
 from toolchain.findings import Finding, Tree
@@ -71,6 +72,7 @@ class BuildOutput:
 
     def _add(self, finding: Finding) -> None:
         """One finding a line, and one a missing symbol, however many files run into it."""
+        finding.kind = kind_of(finding.message)
         by_line = finding.stage == "compile" and finding.place.line
         key = finding.place if by_line else finding.message
         kept = self._findings[finding.severity]

@@ -1,4 +1,4 @@
-"""GCC's and Clang's diagnostics, each moved to the user's own line.
+"""Compilers' diagnostics, each moved to the user's own line.
 
 This reads their text: GCC's JSON leaves out the chains that lead to that line.
 """
@@ -7,11 +7,20 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from toolchain.cpp.output.msvc import as_gcc
 from toolchain.cpp.output.names import plain, users
 from toolchain.findings import NOWHERE, Finding, Place, Tree
 
 CHAIN_LINKS = 1000  # Bounds the memory that one runaway instantiation takes.
 LOCATED = re.compile(r"(\S.*?):(\d+)(?::\d+)?: +(?:(?:fatal )?(error|warning|note|Error): )?(.+)")
+MSVC_PLACE = re.compile(r"\(\d+(?:,\d+)*\) ?: ")
+# air asks for English, but a wrapper or a remote compiler may answer in its own language.
+TRANSLATED = re.compile(
+    r"(?<=\d): (?:(?P<error>(?:致命)?错误|(?:致命的)?エラー|(?:schwerwiegender )?Fehler"
+    r"|erreur(?: fatale)?|errore|erro|(?:фатальная )?ошибка)"
+    r"|(?P<warning>警告|Warnung|attention|avertissement|aviso|avviso|предупреждение)"
+    r"|(?P<note>附注|備考|Anmerkung|nota|замечание))\s?[:：] ?"
+)
 UNLOCATED = re.compile(r"(?:[\w+./-]+|<[\w -]+>(?::\d+)*): (?:fatal )?error: (.*)")
 INCLUDED = re.compile(r"(?:In file included| +) from (.+?):(\d+)(?::\d+)?[,:]$")
 INLINED = re.compile(r" +inlined from .* at (.+?):(\d+)(?::\d+)?[,:]$")
@@ -48,6 +57,9 @@ class CompilerOutput:
         self._unit_failed = False
 
     def read(self, line: str) -> None:
+        if MSVC_PLACE.search(line):
+            line = as_gcc(line) or line
+        line = TRANSLATED.sub(lambda label: f": {label.lastgroup}: ", line, count=1)
         if match := INCLUDED.match(line):
             if place := self._tree.place(match[1], match[2]):
                 # GCC continues its chain outwards; Clang starts each line afresh, going inwards.

@@ -1,8 +1,10 @@
-"""Errors of GNU ld, gold and lld."""
+"""Errors of GNU ld, gold, lld and MSVC's linker."""
 
 import re
 from collections.abc import Callable
 
+from toolchain.cpp.output.kinds import bare_name
+from toolchain.cpp.output.msvc import link_error
 from toolchain.cpp.output.names import plain
 from toolchain.findings import NOWHERE, Finding, Place, Tree
 
@@ -11,6 +13,7 @@ FUNCTION = re.compile(r"(.*?): [iI]n function [`'](.*)':$")
 SYMBOL = re.compile(r"(.*?): (?:error: )?(undefined reference to|multiple definition of) [`'](.*)")
 REFERENCE = re.compile(r">>> (?:referenced by|defined at) (?:.* \()?(.+?):(\d+)\)?$")
 SAYS_NOTHING = re.compile(r"warning: |more undefined references|final link failed")
+IN_HEADER = "this header is compiled into several objects: make it inline, or move it to a source"
 VTABLE = "the class's first virtual function that is not inline has no definition in the link"
 
 
@@ -24,6 +27,9 @@ class LinkerOutput:
         """Whether the line was a linker's."""
         if line.startswith(">>>"):
             self._reference(line)
+            return True
+        if message := link_error(line):
+            self._found(Finding("link", message))
             return True
         linker = LINKER.match(line)
         text = linker[1] if linker else line
@@ -49,6 +55,11 @@ class LinkerOutput:
         symbol, _, other = rest.partition("'")
         place = self._place(where)
         notes = [VTABLE] if symbol.startswith("vtable for") else []
+        name = bare_name(symbol).rpartition("::")[2]
+        if problem.startswith("multiple") and place.in_project:
+            named, place = place, self._tree.defining(place, name)
+            if place != named:
+                other, notes = "", [IN_HEADER]
         if other.endswith("first defined here"):
             first = other.removeprefix("; ").removesuffix(": first defined here")
             notes.append(f"first defined in {first}")

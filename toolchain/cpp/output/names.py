@@ -1,12 +1,17 @@
 """Library types as a programmer writes them."""
 
+import ctypes
 import re
+import sys
 from collections.abc import Iterable
+from functools import lru_cache
 
 from toolchain.cpp.files import is_vendored
 from toolchain.findings import Place
 
 BINDINGS = re.compile(r"'([^']*?) \[with ([^']*)\]'")
+MANGLED = re.compile(r"\b_Z\w+")
+CXX_RUNTIME = "libc++abi.dylib" if sys.platform == "darwin" else "libstdc++.so.6"
 AKA = re.compile(r" (?:\{aka '[^']*'\}|\(aka '[^']*'\))")
 INLINE_NAMESPACE = re.compile(r"\b__(?:cxx11|1)::|\[abi:\w+\]")
 DEFAULT_ARGUMENT = re.compile(
@@ -17,6 +22,8 @@ DEFAULT_ARGUMENT = re.compile(
 
 def plain(message: str) -> str:
     message = message.replace("‘", "'").replace("’", "'")
+    if "_Z" in message:
+        message = MANGLED.sub(lambda symbol: _demangled(symbol[0]), message)
     message = BINDINGS.sub(_bound, AKA.sub("", message))
     message = DEFAULT_ARGUMENT.sub("", INLINE_NAMESPACE.sub("", message))
     return re.sub(r"(?<=>) (?=>)", "", message).replace("basic_string<char>", "string")
@@ -33,3 +40,14 @@ def _bound(match: re.Match[str]) -> str:
     pairs = (binding.partition(" = ") for binding in match[2].split("; "))
     values = {name.rpartition(" ")[2]: value for name, _, value in pairs}
     return "'" + re.sub(r"\w+", lambda word: values.get(word[0], word[0]), match[1]) + "'"
+
+
+@lru_cache(256)
+def _demangled(symbol: str) -> str:
+    demangle = ctypes.CDLL(CXX_RUNTIME)["__cxa_demangle"]
+    demangle.restype = ctypes.c_void_p
+    if not (text := demangle(symbol.encode(), None, None, None)):
+        return symbol
+    name = ctypes.string_at(text).decode(errors="replace")
+    ctypes.CDLL(None).free(ctypes.c_void_p(text))
+    return name
