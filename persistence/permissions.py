@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 from typing import Annotated, get_args
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, BeforeValidator
 
 from bus.messages.base import Data
 from bus.messages.policy import Action, Amendment, Grants, Mode, Policy, Rule
@@ -33,7 +33,7 @@ def _checked(rule: str) -> str:
 class Permissions(Data):
     """One file. A rule is written as `deny: shell git push`."""
 
-    mode: Mode | None = None
+    mode: Annotated[Mode | None, BeforeValidator(lambda name: name and str(name).lower())] = None
     rules: list[dict[Action, Annotated[str, AfterValidator(_checked)]]] = []
     grants: Grants = Grants()
     build_grants: Grants = Grants()

@@ -1,6 +1,7 @@
 """The `air` command."""
 
 import gc
+import io
 import os
 import sys
 
@@ -14,6 +15,8 @@ def main() -> None:
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # Closed by the caller; a socket must not get its number.
             setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A legacy locale cannot spell every name.
+        sys.stdout.reconfigure(errors="replace")
     gc.disable()  # Imports make no garbage worth looking for.
     from ui.cli.app import air
 

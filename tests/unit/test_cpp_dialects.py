@@ -62,9 +62,7 @@ def test_a_missing_symbol_has_one_signature_under_every_linker(parse):
             ["src/a.cpp:3: undefined reference to `ns::go(int)'"],
             ["/usr/bin/ld: a.o: undefined reference to `_ZN2ns2goEi'"],
             ["ld.lld: error: undefined symbol: ns::go(int)"],
-            [
-                'a.obj : error LNK2019: unresolved external symbol "int __cdecl ns::go(int)" (?go@@Z)'
-            ],
+            ['a.obj : error LNK2019: unresolved external symbol "int __cdecl ns::go(int)" (?go)'],
         ]
     ]
 
