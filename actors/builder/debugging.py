@@ -1,9 +1,61 @@
-"""The debugger's instruments."""
+"""Answers the debug tool."""
 
 from actors.builder.workshop import Workshop
 from bus.messages.conversation import ToolOutput
 from bus.messages.debugging import Investigate
+from toolchain.cpp.debug import instruments
+from toolchain.cpp.debug.programs import is_own, launch_of_command, launch_of_test
+from toolchain.cpp.debug.session import Question
+from toolchain.cpp.system import Launch, Unavailable
+from toolchain.profile import Site
+from toolchain.profiles import no_build, profile_for
+from tools.build import build_output, test_output
 
 
 def answer(inquiry: Investigate, workshop: Workshop) -> ToolOutput:
-    return ToolOutput(text="Not available.", is_error=True)
+    try:
+        if inquiry.action in instruments.SANITIZERS:
+            with workshop.locked_tree("build"):
+                return _sanitize(inquiry, instruments.sanitized(workshop.site, inquiry.action))
+        # A core belongs to the program as it was, and a project with no build may have programs.
+        builds = inquiry.action != "core" and profile_for(workshop.site)
+        if builds and (build := workshop.build("")).status != "passed":
+            return build_output(build)
+        with workshop.locked_tree("build"):
+            return ToolOutput(text=_observe(inquiry, workshop.site))
+    except Unavailable as error:
+        return ToolOutput(text=str(error), is_error=True)
+
+
+def _sanitize(inquiry: Investigate, site: Site) -> ToolOutput:
+    if (profile := profile_for(site)) is None:
+        raise Unavailable(no_build(site.root))
+    if not inquiry.argv:
+        return test_output(profile.test(inquiry.test))
+    if (build := profile.build()).status != "passed":
+        return build_output(build)
+    launch = launch_of_command(site, inquiry.argv)
+    if not launch.argv[0].startswith(f"{site.build_root}/"):
+        raise Unavailable("That program has no sanitizer. Give its name alone, with no folder.")
+    return ToolOutput(text=instruments.run_plainly(site, launch))
+
+
+def _observe(inquiry: Investigate, site: Site) -> str:
+    launch = _launch(inquiry, site)
+    if inquiry.action == "pty":
+        return instruments.run_on_terminal(site, launch, inquiry.input)
+    if inquiry.action == "run":
+        question = Question(instruments.RUN_SECONDS, None, inquiry.at, inquiry.expressions)
+    elif is_own(site, core := site.root / inquiry.at):
+        question = Question(core=core, expressions=inquiry.expressions)
+    else:
+        raise Unavailable("Set `at` to a core file inside the project.")
+    return instruments.inspect(site, launch, question)
+
+
+def _launch(inquiry: Investigate, site: Site) -> Launch:
+    if inquiry.argv:
+        return launch_of_command(site, inquiry.argv)
+    if (profile := profile_for(site)) is None:
+        raise Unavailable(no_build(site.root))
+    return launch_of_test(profile.system, inquiry.test)
