@@ -17,16 +17,11 @@ from persistence.locks import locked
 from persistence.project_file import parse_project_file
 from persistence.snapshots import Snapshots
 from toolchain.profile import Edit, Site
-from toolchain.profiles import profile_for
+from toolchain.profiles import no_build, profile_for
 from tools.host import Wait
 from tools.sandbox.denials import denied
 from tools.sandbox.runners import Runners
 
-NO_BUILD = BuildResult(
-    status="unavailable",
-    problem="The project's root has no CMakeLists.txt, so air cannot build or test it. "
-    "Add one, or run air in the folder that has it.",
-)
 LOCK_POLL_SECONDS = 0.1
 
 
@@ -74,7 +69,7 @@ class Workshop:
 
     def build(self, target: str) -> BuildResult:
         if (profile := profile_for(self.site)) is None:
-            return NO_BUILD
+            return self._no_build()
         with self._watched(profile.is_source):
             result = profile.build(target)
         return result if result.status == "passed" else self._explained(result)
@@ -82,7 +77,7 @@ class Workshop:
     def test(self, filter: str) -> TestsFinished:
         if (profile := profile_for(self.site)) is None:
             tree = self.snapshots.take()
-            return TestsFinished(tree=tree, left=tree, result=TestResult(build=NO_BUILD))
+            return TestsFinished(tree=tree, left=tree, result=TestResult(build=self._no_build()))
         with self._watched(profile.is_source) as watch:
             result = self._tests_explained(profile.test(filter))
         return TestsFinished(tree=watch.tree, left=watch.left, result=result, moved=watch.moved)
@@ -91,7 +86,9 @@ class Workshop:
         restored = {path: self.snapshots.read(order.origin, path) for path in order.restored}
         with self.locked_tree("copy"):
             profile = profile_for(self.copy(order.tree, restored))
-            result = profile.test(names=order.names) if profile else TestResult(build=NO_BUILD)
+            result = (
+                profile.test(names=order.names) if profile else TestResult(build=self._no_build())
+            )
         result = self._tests_explained(result)
         return TestsFinished(tree="" if restored else order.tree, result=result, in_copy=True)
 
@@ -113,6 +110,9 @@ class Workshop:
             excused=excused,
         )
 
+    def _no_build(self) -> BuildResult:
+        return BuildResult(status="unavailable", problem=no_build(self.project.root))
+
     def _log(self, content: bytes, summary: str) -> Artifact:
         self._latest_log = content
         return self._keep(content, summary)
@@ -130,10 +130,15 @@ class Workshop:
         self._wait([], 0)
 
     def copy(self, tree: str, restored: dict[str, bytes | None]) -> Site:
+        from toolchain.cpp.cmake.trees import settings_for_copy
+
         copy, runner = self._gate, self._gate_runners.get(self.confinement)
         self.snapshots.export(tree, copy.root, restored)
         copy_extras(self.project.root, copy.root, self._pulse)
-        return replace(self.site, root=copy.root, build_root=copy.build_root, runner=runner)
+        settings = settings_for_copy(self.project.root, self.site.settings)
+        return replace(
+            self.site, root=copy.root, build_root=copy.build_root, runner=runner, settings=settings
+        )
 
     @contextmanager
     def _watched(self, is_source: Callable[[str], bool]) -> Iterator[Watch]:

@@ -4,13 +4,19 @@ import os
 import re
 from collections.abc import Mapping
 
+from toolchain.cpp import ccache
+from toolchain.cpp.cmake.cache import extra_switches, read_cache, test_switches
+from toolchain.cpp.cmake.cures import lacks_something, with_cure
 from toolchain.cpp.cmake.folder import Folder
 from toolchain.cpp.cmake.language import commands
 from toolchain.cpp.cmake.output import ConfigureOutput
 from toolchain.cpp.cmake.plan import configured_inputs, configured_plan, is_script
 from toolchain.cpp.cmake.programs import ENVIRONMENT, Programs
-from toolchain.cpp.files import is_vendored, words
-from toolchain.cpp.system import Unavailable, is_true
+from toolchain.cpp.cmake.scripts import write_scripts
+from toolchain.cpp.cmake.seed import seed_for
+from toolchain.cpp.cmake.trees import UsersTree
+from toolchain.cpp.files import HEADERS, is_vendored, suffix
+from toolchain.cpp.system import Plan, Unavailable
 from toolchain.findings import Finding, Tree, read_text
 from toolchain.profile import Site
 from toolchain.transcript import Transcript
@@ -19,74 +25,99 @@ NO_COMPILER = re.compile(
     r"No CMAKE_(C|CXX)_COMPILER could be found|^The CMAKE_(C|CXX)_COMPILER:"
     r"|Could not find (?:the )?compiler (?:set|specified) in (?:the )?environment variable (CC|CXX)"
 )
-NO_PACKAGE = re.compile(r"Could NOT find|By not providing|Could not find a package")
-SWITCH = r"(?:(?:\w+_)?(?:BUILD|ENABLE|WITH)_?|{project}_)?(?:UNIT_?)?TEST(?:S|ING)?"
-NEGATIONS = frozenset({"no", "not", "skip", "disable", "without"})
+POLICY = "CMAKE_POLICY_VERSION_MINIMUM"
+TOO_OLD = re.compile(r"Compatibility with CMake < ([\d.]*\d) has been removed")
 
 
 class Configure:
-    def __init__(self, site: Site, programs: Programs, transcript: Transcript) -> None:
+    def __init__(
+        self, site: Site, programs: Programs, transcript: Transcript, tree: UsersTree | None
+    ) -> None:
         self._site, self._programs, self._transcript = site, programs, transcript
-        self.folder = Folder(site.root, site.build_root, programs, (site.flags, site.settings))
+        self._seed = seed_for(site, programs, tree)
+        self._repairs: dict[str, str] = {}
+        choices = (site.flags, site.settings.options, self._seed, ccache.program())
+        self.folder = Folder(site.root, site.build_root, programs, choices)
 
     def ensure(self) -> list[Finding]:
         """Errors if the tree does not configure; a warning if it does only without its tests."""
         if self.folder.is_current():
             return []
-        self._site.progress("configure", 0, 1)
+        site = self._site
+        site.progress("configure", 0, 1)
         self.folder.prepare()
         errors = self._run({})
-        if _lacks_a_package(errors):  # Perhaps for tests that an earlier run switched on.
+        if lacks_something(errors):  # Perhaps for tests that an earlier run switched on.
             self.folder.forget_cache()
             errors = self._run({})
+        errors = self._without_extras(errors)
         tried: set[str] = set()
         while not errors and (switches := self._test_switches() - tried):
             tried |= switches  # Switching one on may bring another into the cache.
-            errors = self._run(dict.fromkeys(switches, "ON"))
-            if _lacks_a_package(errors):
-                # Nothing is recorded, so the next build sees whether the package has come.
-                why = f"The tests ({', '.join(sorted(switches))}) are off: {errors[0].message}"
-                warning = Finding("configure", why, errors[0].place, severity="warning")
-                return self._run(dict.fromkeys(switches, "OFF")) or [warning]
-        if not errors:
-            plan = configured_plan(self._site.root, self._site.build_root)
-            self.folder.record(plan.inputs, plan.test_targets)
+            errors = self._without_extras(self._run(dict.fromkeys(switches, "ON")))
+        if errors:  # Nothing is recorded, so the next build sees whether what was missing has come.
+            return self._without_tests(with_cure(errors, site.root))
+        plan = configured_plan(site.root, site.build_root)
+        self.folder.record(plan.inputs, plan.test_targets, self._can_share(plan))
+        return []
+
+    def _without_extras(self, errors: list[Finding]) -> list[Finding]:
+        while lacks_something(errors) and (
+            extras := extra_switches(read_cache(self._site.build_root)) - self._repairs.keys()
+        ):
+            self._repairs |= dict.fromkeys(extras, "OFF")
+            errors = self._run({})
         return errors
+
+    def _without_tests(self, errors: list[Finding]) -> list[Finding]:
+        switches = test_switches(read_cache(self._site.build_root), on=True)
+        if not (switches and lacks_something(errors)):
+            return errors
+        if self._without_extras(self._run(dict.fromkeys(switches, "OFF"))):
+            return errors
+        first = errors[0]
+        said = " ".join([first.message, *first.notes[:1]])
+        why = f"The tests ({', '.join(sorted(switches))}) are off: {said}"
+        return [Finding("configure", why, first.place, severity="warning")]
+
+    def _can_share(self, plan: Plan) -> bool:
+        """Make compiles in many folders, so a relative path in its output could mean any file."""
+        if self._site.flags or self._programs.generator != "Ninja" or not ccache.program():
+            return False
+        targets = (plan.targets[name] for name in plan.test_targets)
+        sources = {self._site.root / path for target in targets for path in target.sources}
+        beside = (path for folder in {one.parent for one in sources} for path in folder.glob("*"))
+        headers = (path for path in beside if suffix(path.name) in HEADERS)
+        return not ccache.needs_absolute_paths([*sources, *headers])
 
     def _run(self, options: Mapping[str, str]) -> list[Finding]:
         site, programs = self._site, self._programs
         values = {
             "CMAKE_MAKE_PROGRAM": programs.builder,
-            "CMAKE_BUILD_TYPE": os.environ.get("CMAKE_BUILD_TYPE") or "Debug",
             "CMAKE_EXPORT_COMPILE_COMMANDS": "ON",
+            **self._repairs,
             **options,
         }
-        argv = [programs.cmake, "-S", str(site.root), "-B", str(site.build_root)]
-        argv += ["-G", programs.generator, *(f"-D{name}={values[name]}" for name in sorted(values))]
-        argv += site.settings.options
-        flags = {
-            name: " ".join((os.environ.get(name, ""), *site.flags)).strip()
-            for name in ("CFLAGS", "CXXFLAGS", "LDFLAGS")
-        }
+        argv = [programs.cmake, *(["--preset", self._seed.preset] if self._seed.preset else [])]
+        argv += ["-S", str(site.root), "-B", str(site.build_root), "-G", programs.generator]
+        argv += write_scripts(site, self._seed)
+        argv += [*(f"-D{name}={values[name]}" for name in sorted(values)), *site.settings.options]
         output = ConfigureOutput(Tree(site.root, site.build_root))
-        ended = self._transcript.run(argv, output.read, ENVIRONMENT | flags)
+        ended = self._transcript.run(argv, output.read, ENVIRONMENT)
         if self.folder.remove_probes():
             return self._run(options)
         errors = output.findings() if ended.code else []
         for error in errors:
             if match := NO_COMPILER.search(error.message):
                 raise Unavailable(_no_compiler("CXX" if "CXX" in match.groups() else "CC"))
+            if (match := TOO_OLD.search(error.message)) and POLICY not in self._repairs:
+                self._repairs[POLICY] = match[1]
+                return self._run(options)
         return errors
 
     def _test_switches(self) -> set[str]:
         """The options for tests that are off, other than those of the libraries that it holds."""
-        cache = self.folder.cache()
-        project = re.sub(r"\W", "_", cache.get("CMAKE_PROJECT_NAME", ""))
-        switch = re.compile(SWITCH.format(project=project), re.IGNORECASE)
-        off = {
-            name for name, value in cache.items() if switch.fullmatch(name) and not is_true(value)
-        }
-        off = {name for name in off if not words(name) & NEGATIONS}
+        off = test_switches(read_cache(self._site.build_root), on=False)
         return off & self._own_options() if off else set()
 
     def _own_options(self) -> set[str]:
@@ -107,10 +138,6 @@ class Configure:
             for name, arguments in found
             if arguments and (name.endswith("option") or (name == "set" and "BOOL" in arguments))
         }
-
-
-def _lacks_a_package(errors: list[Finding]) -> bool:
-    return any(NO_PACKAGE.match(error.message) for error in errors[:1])
 
 
 def _no_compiler(variable: str) -> str:

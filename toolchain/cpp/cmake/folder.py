@@ -11,6 +11,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from bus.messages.base import Data
+from toolchain.cpp.cmake.cache import read_cache
 from toolchain.cpp.cmake.language import commands
 from toolchain.cpp.cmake.plan import QUERIES, is_script
 from toolchain.cpp.cmake.programs import Programs
@@ -31,10 +32,11 @@ class Stamp(Data):
     globbed: list[str] = []  # The suffixes of the files that the project may glob for.
     listing: str = ""
     test_targets: list[str] = []
+    shared: bool = False  # Whether its objects may serve other copies of the project.
 
 
 class Folder:
-    def __init__(self, root: Path, path: Path, programs: Programs, choices: object = ()) -> None:
+    def __init__(self, root: Path, path: Path, programs: Programs, choices: object) -> None:
         self._root, self._path = root, path
         self._file = path / STAMP
         variables = sorted(
@@ -72,10 +74,11 @@ class Folder:
         """The objects stay, and are built again only if their commands change."""
         (self._path / "CMakeCache.txt").unlink(missing_ok=True)
 
-    def record(self, inputs: Iterable[str], test_targets: Iterable[str]) -> None:
-        compilers = [self.cache().get(f"CMAKE_{language}_COMPILER") for language in ("C", "CXX")]
+    def record(self, inputs: Iterable[str], test_targets: Iterable[str], shared: bool) -> None:
+        cache, names = read_cache(self._path), ("CMAKE_C_COMPILER", "CMAKE_CXX_COMPILER")
+        compilers = [cache[name].value for name in names if name in cache]
         own = [str(self._path / "CMakeCache.txt"), str(self._path / "CMakeFiles/cmake.check_cache")]
-        times = self._times([*inputs, *own, *filter(None, compilers)])
+        times = self._times([*inputs, *own, *compilers])
         globbed = self._globbed(times)
         self._write(
             Stamp(
@@ -85,12 +88,9 @@ class Folder:
                 globbed=globbed,
                 listing=self._listing(globbed),
                 test_targets=sorted(test_targets),
+                shared=shared,
             )
         )
-
-    def cache(self) -> dict[str, str]:
-        text = read_text(self._path / "CMakeCache.txt")
-        return dict(re.findall(r"^([\w.+-]+):\w+=(.*)$", text, re.MULTILINE))
 
     def remove_probes(self) -> bool:
         """Deletes the sources that identify the compiler. True if a recursive glob took them in."""

@@ -36,6 +36,10 @@ class ConfigureOutput:
             else:
                 body.append(line)
 
+    @property
+    def has_errors(self) -> bool:
+        return bool(self._errors)
+
     def findings(self) -> list[Finding]:
         found = {}
         for places, body in self._errors:

@@ -57,7 +57,7 @@ def configured_plan(root: Path, build: Path) -> Plan:
     scripts = [read_text(root / path) for path in inputs if is_script(path)]
     written = [one for text in scripts if "_discover_tests" in text for one in commands(text)]
     tests = {}
-    for name, entry in _entries(_generated(build)).items():
+    for name, entry in _entries(generated_commands(build)).items():
         if match := UNDISCOVERED.fullmatch(name):
             tests[DISCOVERED.format(match[1])] = _discovery(match[1], written)
             continue
@@ -113,10 +113,10 @@ def _target(target: Any, names: Mapping[str, str]) -> Target:
     return Target(sources, needs)
 
 
-def _generated(folder: Path) -> Iterator[Command]:
+def generated_commands(folder: Path) -> Iterator[Command]:
     for name, words in commands(read_text(folder / "CTestTestfile.cmake")):
         if name == "subdirs":
-            yield from _generated(folder / words[0])
+            yield from generated_commands(folder / words[0])
         elif name == "include":
             yield from commands(read_text(folder / words[0]))
         else:

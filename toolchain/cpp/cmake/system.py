@@ -3,19 +3,24 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from bus.messages.evidence import BuildResult, Diagnostic, TestCase
+from toolchain.cpp import ccache
+from toolchain.cpp.cmake.cache import read_cache
 from toolchain.cpp.cmake.configure import Configure
 from toolchain.cpp.cmake.ctest import CTestOutput
-from toolchain.cpp.cmake.folder import Folder
+from toolchain.cpp.cmake.cures import with_cure
+from toolchain.cpp.cmake.output import ConfigureOutput
 from toolchain.cpp.cmake.plan import DISCOVERED, configured_plan, is_script, sketched_plan
 from toolchain.cpp.cmake.programs import ENVIRONMENT, Programs
+from toolchain.cpp.cmake.trees import UsersTree, find_tree
 from toolchain.cpp.output.build import BuildOutput
 from toolchain.cpp.system import Launch, Plan, Unavailable
 from toolchain.findings import MESSAGE_CHARS, Tree, clip
+from toolchain.jobs import compile_jobs
 from toolchain.profile import Site
 from toolchain.transcript import Transcript
 
@@ -39,7 +44,9 @@ class CMake:
         return self._launches.get(name)
 
     def compile_commands(self) -> Path | None:
-        Configure(self._site, Programs.find(), Transcript(self._site)).ensure()
+        if self._theirs and (path := self._theirs.path / "compile_commands.json").is_file():
+            return path
+        self._configure(Transcript(self._site)).ensure()
         path = self._site.build_root / "compile_commands.json"
         return path if path.is_file() else None
 
@@ -58,7 +65,7 @@ class CMake:
         )
 
     def test_names(self) -> list[str]:
-        self._names = self._listed()
+        self._names = self._listed(self._folder, self._configuration)
         if not self._names:
             raise Unavailable(self._why_no_tests)
         return self._names
@@ -67,12 +74,12 @@ class CMake:
         site, programs = self._site, Programs.find()
         known, wanted = dict(enumerate(self._names, 1)), set(names)
         numbers = [number for number, name in known.items() if name in wanted]
-        seconds = Folder(site.root, site.build_root, programs).cache().get("DART_TESTING_TIMEOUT")
+        _, seconds = read_cache(self._folder).get("DART_TESTING_TIMEOUT", ("", ""))
         if not seconds or seconds == CTEST_DEFAULT_SECONDS:
             seconds = str(TEST_SECONDS)
         # CTest has --test-dir only since 3.20.
-        argv = [programs.cmake, "-E", "chdir", str(site.build_root), programs.ctest, "-V"]
-        argv += ["--timeout", seconds]
+        argv = [programs.cmake, "-E", "chdir", str(self._folder), programs.ctest, "-V"]
+        argv += [*self._configuration, "--timeout", seconds]
         if len(numbers) < len(known):  # By number, as CTest's patterns are limited in length.
             argv += ["-I", ",".join(map(str, (0, 0, 0, *numbers)))]
 
@@ -88,10 +95,10 @@ class CMake:
         if not (self._site.root / "CMakeLists.txt").is_file():
             return None
         try:
-            found = Configure(self._site, Programs.find(), Transcript(self._site)).ensure()
+            found = self._configure(Transcript(self._site)).ensure()
             if any(finding.severity == "error" for finding in found):
                 return None
-            listed = set(self._listed())
+            listed = set(self._listed(self._site.build_root, []))
         except Unavailable:
             return None
         plan = configured_plan(self._site.root, self._site.build_root)
@@ -106,36 +113,100 @@ class CMake:
     def sketch(self, texts: Mapping[str, str]) -> Plan:
         return sketched_plan(texts)
 
+    @cached_property
+    def _found(self) -> UsersTree | None:
+        return find_tree(self._site.root, self._site.settings)
+
+    @cached_property
+    def _theirs(self) -> UsersTree | None:
+        """The user's tree, if the build is there. Flags and options are only for air's own."""
+        site = self._site
+        if site.flags or (site.settings.options and not site.settings.tree):
+            return None
+        return self._found if self._found and self._found.serves(site.root) else None
+
+    @property
+    def _folder(self) -> Path:
+        return self._theirs.path if self._theirs else self._site.build_root
+
+    @property
+    def _configuration(self) -> list[str]:
+        name = self._theirs.configuration if self._theirs else ""
+        return ["-C", name] if name else []
+
     def _tree(self) -> Tree:
-        return Tree(self._site.root, self._site.build_root)
+        return Tree(self._site.root, self._folder)
+
+    def _configure(self, transcript: Transcript) -> Configure:
+        return Configure(self._site, Programs.find(), transcript, self._found)
 
     def _build(self, target: str, transcript: Transcript) -> BuildResult:
+        if self._theirs:
+            return self._build_theirs(self._theirs, target, transcript)
         site, programs, tree = self._site, Programs.find(), self._tree()
-        configure = Configure(site, programs, transcript)
+        configure = self._configure(transcript)
         found: list[Diagnostic] = [tree.diagnostic(finding) for finding in configure.ensure()]
         if any(diagnostic.severity == "error" for diagnostic in found):
             return BuildResult(status="failed", diagnostics=found)
         self._why_no_tests = found[0].message if found else NO_TESTS
+        stamp = configure.folder.stamp
         # A test's program may be excluded from `all`, and would then be missing or stale.
-        targets = [target] if target else ["all", *configure.folder.stamp.test_targets]
-        for jobs in dict.fromkeys((site.jobs, 1)):  # One at a time may fit into memory.
-            output = BuildOutput(tree, partial(site.progress, "build"))
-            argv = [programs.builder, "-C", str(site.build_root), f"-j{jobs}", *programs.keep_going]
-            failed = transcript.run([*argv, "--", *targets], output.read, ENVIRONMENT).code != 0
-            if not (failed and output.out_of_memory):
-                return BuildResult(
-                    status="failed" if failed else "passed",
-                    diagnostics=output.diagnostics(failed) + found,
-                    more_errors=output.more("error") if failed else 0,
-                    more_warnings=output.more("warning"),
-                )
+        targets = [target] if target else ["all", *stamp.test_targets]
+        builder = [programs.builder, "-C", str(site.build_root), *programs.keep_going]
+        sharing = ccache.sharing_environment(site.root) if stamp.shared else {}
+        result = self._make(builder, targets, transcript, sharing)
+        return result.model_copy(update={"diagnostics": result.diagnostics + found})
+
+    def _build_theirs(self, tree: UsersTree, target: str, transcript: Transcript) -> BuildResult:
+        result = self._make(tree.builder(), [target or "all"], transcript, {})
+        # Only now is the list of tests up to date.
+        if result.status == "passed" and not target and (targets := tree.test_targets()):
+            rest = self._make(tree.builder(), targets, transcript, {})
+            return result if rest.status == "passed" else rest
+        return result
+
+    def _make(
+        self, builder: list[str], targets: list[str], transcript: Transcript, env: dict[str, str]
+    ) -> BuildResult:
+        with compile_jobs(self._site) as free:
+            for jobs in dict.fromkeys((free, 1)):  # One at a time may fit into memory.
+                argv = [*builder, f"-j{jobs}", "--", *targets]
+                if result := self._attempt(argv, transcript, ENVIRONMENT | env):
+                    return result
         raise Unavailable(NO_MEMORY)
 
-    def _listed(self) -> list[str]:
+    def _attempt(
+        self, argv: list[str], transcript: Transcript, env: dict[str, str]
+    ) -> BuildResult | None:
+        """None if memory ran out."""
+        tree = self._tree()
+        output = BuildOutput(tree, partial(self._site.progress, "build"))
+        rerun = ConfigureOutput(tree)  # The builder runs CMake when a script has changed.
+
+        def read(line: str) -> None:
+            output.read(line)
+            if rerun.has_errors or line.startswith("CMake Error"):
+                rerun.read(line)
+
+        failed = transcript.run(argv, read, env).code != 0
+        if failed and output.out_of_memory:
+            return None
+        found = output.diagnostics(failed)
+        if failed and rerun.has_errors and self._theirs:
+            errors = with_cure(rerun.findings(), self._site.root)
+            found = [tree.diagnostic(error) for error in errors]
+        return BuildResult(
+            status="failed" if failed else "passed",
+            diagnostics=found,
+            more_errors=output.more("error") if failed else 0,
+            more_warnings=output.more("warning"),
+        )
+
+    def _listed(self, folder: Path, configuration: list[str]) -> list[str]:
         """In the order of CTest's numbers."""
         lines: list[bytes] = []
-        argv = [Programs.find().ctest, "--show-only=json-v1"]
-        ended = self._site.runner.run(argv, cwd=self._site.build_root, output=lines.append)
+        argv = [Programs.find().ctest, *configuration, "--show-only=json-v1"]
+        ended = self._site.runner.run(argv, cwd=folder, output=lines.append)
         text = b"".join(lines).decode(errors="replace")
         start = text.find("{\n")  # Scripts that discover tests may print before it.
         if ended.code or start < 0:

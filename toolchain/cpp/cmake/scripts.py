@@ -1,0 +1,59 @@
+"""The two scripts through which air configures its own tree."""
+
+import os
+
+from toolchain.cpp import ccache
+from toolchain.cpp.cmake.cache import Variable
+from toolchain.cpp.cmake.seed import Seed
+from toolchain.profile import Site
+
+HOOK = "CMAKE_PROJECT_INCLUDE"
+
+
+def write_scripts(site: Site, seed: Seed) -> list[str]:
+    """Returns CMake's arguments for them. A preset and `-D` win over the seed's values."""
+    hook, first = site.build_root / "air-project.cmake", site.build_root / "air-cache.cmake"
+    variables = {name: one for name, one in seed.variables.items() if not _is_gone(one)}
+    if not variables.get("CMAKE_BUILD_TYPE", Variable("", "")).value:
+        build_type = os.environ.get("CMAKE_BUILD_TYPE") or "Debug"
+        variables["CMAKE_BUILD_TYPE"] = Variable("STRING", build_type)
+    theirs = variables.pop(HOOK, Variable("", "")).value
+    lines = [
+        f'set({name} {_quoted(value)} CACHE {kind.replace("UNINITIALIZED", "STRING")} "")'
+        for name, (kind, value) in variables.items()
+    ]
+    first.write_text("\n".join(lines), encoding="utf-8")
+    included = [f"include({_quoted(path)})" for path in theirs.split(";") if path]
+    hook.write_text("\n".join([*included, *_additions(site)]), encoding="utf-8")
+    return ["-C", str(first), f"-D{HOOK}={hook}"]
+
+
+def _additions(site: Site) -> list[str]:
+    """As options, the flags add to those of a preset or a toolchain file, and come after them."""
+    lines = [f"add_link_options({_quoted(flag)})" for flag in site.flags]
+    lines += map(_compile_option, site.flags)
+    if program := ccache.program():
+        for launcher in ("CMAKE_C_COMPILER_LAUNCHER", "CMAKE_CXX_COMPILER_LAUNCHER"):
+            lines += [f"if(NOT {launcher})", f"set({launcher} {_quoted(program)})", "endif()"]
+        if not site.flags:
+            lines += [
+                'if("${CMAKE_C_COMPILER_ID}${CMAKE_CXX_COMPILER_ID}" MATCHES "GNU|Clang")',
+                _compile_option(ccache.sharing_flag(site.root)),
+                "endif()",
+            ]
+    return lines
+
+
+def _compile_option(flag: str) -> str:
+    option = f"$<$<COMPILE_LANGUAGE:C,CXX>:{flag.replace('>', '$<ANGLE-R>')}>"
+    return f"add_compile_options({_quoted(option)})"
+
+
+def _is_gone(variable: Variable) -> bool:
+    """Such as a compiler that was uninstalled: CMake then looks for it anew."""
+    path = variable.value
+    return variable.type == "FILEPATH" and os.path.isabs(path) and not os.path.exists(path)
+
+
+def _quoted(text: str) -> str:
+    return f"[====[{text}]====]"
