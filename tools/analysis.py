@@ -6,9 +6,17 @@ from tools.tool import Tool, Workspace
 
 
 class Analyze(Tool):
-    """Run static analysis on what changed."""
+    """New cppcheck and clang-tidy findings in what changed."""
 
     name = "analyze"
+    paths: list[str] = []
+
+    @property
+    def subject(self) -> str:
+        return " ".join(self.paths)
 
     def run(self, workspace: Workspace) -> ToolOutput:
-        return workspace.host.inquire(RunAnalysis(confinement=workspace.confinement))
+        host, confinement = workspace.host, workspace.confinement
+        return host.inquire(
+            RunAnalysis(confinement=confinement, paths=self.paths, start_tree=host.start_tree)
+        )

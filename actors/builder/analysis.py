@@ -1,9 +1,94 @@
-"""Static analysis of what changed."""
+"""Static analysis of what changed: which files, and compared with what."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from actors.builder.for_user import GIT
+from actors.builder.symbols import compile_database, files_of
 from actors.builder.workshop import Workshop
 from bus.messages.analysis import RunAnalysis
 from bus.messages.conversation import ToolOutput
+from bus.messages.evidence import Diagnostic
+from persistence.git import split
+from toolchain.cpp.analysis.analyzers import installed
+from toolchain.cpp.analysis.compare import Analysis
+from toolchain.cpp.files import is_code, is_vendored
+from toolchain.cpp.system import Unavailable
+from toolchain.profile import Site
+
+SECONDS = 180  # Then the files that are left are named, and not analyzed.
+UNASKED_SECONDS = 8
+NO_ANALYZER = "Neither cppcheck nor clang-tidy is on PATH. Install one, as `apt install cppcheck`."
+
+
+@dataclass(frozen=True)
+class Baseline:
+    name: str
+    changed: Sequence[str]
+    lay_out: Callable[[], Site] | None = None
 
 
 def answer(inquiry: RunAnalysis, workshop: Workshop) -> ToolOutput:
-    return ToolOutput(text="Not available.", is_error=True)
+    try:
+        report, findings = analyze(inquiry, workshop)
+    except (Unavailable, OSError) as error:
+        return ToolOutput(text=f"Cannot analyze: {error}", is_error=True)
+    signatures = [found.signature for found in findings] if inquiry.unasked else None
+    return ToolOutput(text=report, signatures=signatures)
+
+
+def analyze(order: RunAnalysis, workshop: Workshop) -> tuple[str, list[Diagnostic]]:
+    """The report and the new findings. Raises `Unavailable` if nothing can be analyzed."""
+    if not installed():
+        raise Unavailable(NO_ANALYZER)
+    tree, root = workshop.snapshots.take(), workshop.project.root
+    code = [path for path in files_of(tree, workshop) if is_code(path)]
+    baseline = _since(order.start_tree, tree, workshop) or _since_head(tree, code, workshop)
+    changed = sorted(path for path in set(baseline.changed) & set(code) if not is_vendored(path))
+    paths = sorted({path for given in order.paths for path in _under(given, code, root)}) or changed
+    if not paths:
+        return f"No C or C++ file has changed. Baseline: {baseline.name}.", []
+    database = compile_database(workshop)
+    with workshop.locked_tree("copy"):
+        seconds = UNASKED_SECONDS if order.unasked else SECONDS
+        analysis = Analysis(workshop.site, baseline.lay_out, seconds)
+        analysis.cover(paths, code, database)
+    report = analysis.report(baseline.name)
+    if not analysis.analyzed:
+        raise Unavailable(report.partition("\n")[2])
+    return report, analysis.findings
+
+
+def _under(given: str, code: Sequence[str], root: Path) -> list[str]:
+    place = (root / given).resolve()
+    if found := [path for path in code if (root / path).is_relative_to(place)]:
+        return found
+    raise Unavailable(f"{given} is no C or C++ file of the project, nor a folder with one.")
+
+
+def _since(start: str, tree: str, workshop: Workshop) -> Baseline | None:
+    if not workshop.snapshots.holds(start):
+        return None
+    changed = [change.path for change in workshop.changes(start, tree)]
+    return Baseline("the job's start", changed, lambda: workshop.copy(start, {}))
+
+
+def _since_head(tree: str, code: Sequence[str], workshop: Workshop) -> Baseline:
+    def git(*arguments: str) -> bytes | None:
+        output = bytearray()
+        argv = [*GIT, "-c", "core.safecrlf=false", *arguments]  # Its warning would join the output.
+        ended = workshop.runner.run(argv, cwd=workshop.project.root, output=output.extend)
+        return None if ended.code else bytes(output)
+
+    def lay_out() -> Site:
+        old = {path: git("cat-file", "blob", f"HEAD:./{path}") for path in changed}
+        return workshop.copy(tree, old)
+
+    edited = git("diff", "--name-only", "-z", "--no-renames", "--relative", "HEAD", "--")
+    if edited is None:
+        return Baseline("none, as there is no git commit, so every finding counts", code)
+    added = git("ls-files", "-z", "--others", "--exclude-standard") or b""
+    names = (path.decode(errors="replace") for path in split(edited + added))
+    changed = [path for path in names if is_code(path) and not path.startswith(".air/")]
+    return Baseline("git's HEAD", changed, lay_out)

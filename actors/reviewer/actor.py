@@ -1,17 +1,24 @@
 """The reviewer reads the diff and the receipt with a fresh context, and can change nothing."""
 
+import time
 from typing import Annotated, Literal
 
 from pydantic import WithJsonSchema
 
-from actors.context.prompts import joined, prompt
+from actors.context.prompts import joined, prompt, tagged
 from actors.context.results import describe_results
 from actors.step.dialogue import Dialogue
 from actors.worker import ModelWorker
-from bus.messages.builder import ShowChanges
+from bus.messages.analysis import RunAnalysis
+from bus.messages.base import Cancel
+from bus.messages.builder import Inquired, ShowChanges
 from bus.messages.job import Finding, ReviewerResult
 from tools.catalog import REVIEWING
+from tools.guard.commands import admit_build
+from tools.guard.verdicts import Denied
 from tools.tool import Arguments
+
+ANALYSIS_SECONDS = 10  # A review never waits longer for the analyzers.
 
 # Inline, because not every service follows a $ref.
 InlineFinding = Annotated[
@@ -50,9 +57,30 @@ class Reviewer(ModelWorker):
     def briefing(self, dialogue: Dialogue) -> str:
         if self.task.created.kind == "review":
             changes = ShowChanges(since=self.ledger.first_tree)
-            return joined(prompt("reviewer/uncommitted"), self.diff(changes, dialogue))
+            diff = self.diff(changes, dialogue)
+            return joined(prompt("reviewer/uncommitted"), diff, self._analysis("", dialogue))
         history = describe_results(self.task.outcomes)
-        return joined(history, self.diff_so_far(dialogue))
+        diff = self.diff_so_far(dialogue)
+        return joined(history, diff, self._analysis(self.start_tree, dialogue))
+
+    def _analysis(self, start_tree: str, dialogue: Dialogue) -> str:
+        """The new findings, if they come quickly and need nobody's consent."""
+        try:
+            confinement = admit_build(dialogue.looking.host.policy, lambda *_: "nobody there")
+        except Denied:
+            return ""
+        order = RunAnalysis(confinement=confinement, start_tree=start_tree, unasked=True)
+        pending = self.bus.send(self.builder(), order)
+        deadline = time.monotonic() + ANALYSIS_SECONDS
+        while pending.answer is None:
+            if self.interrupted or (seconds := deadline - time.monotonic()) <= 0:
+                self.bus.send(self.builder(), Cancel(command=pending.id))
+                return ""
+            self.bus.poll(seconds)
+        if isinstance(pending.answer, Inquired) and pending.answer.output.signatures:
+            findings = tagged("analysis", pending.answer.output.text)
+            return joined(prompt("reviewer/analysis"), findings)
+        return ""
 
     def result(self, finish: Arguments) -> ReviewerResult:
         return ReviewerResult(**finish.model_dump())

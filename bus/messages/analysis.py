@@ -4,4 +4,7 @@ from bus.messages.builder import Inquiry
 
 
 class RunAnalysis(Inquiry):
-    pass
+    paths: list[str] = []  # Files or folders. Empty for all that changed.
+    start_tree: str = ""  # Empty for git's HEAD.
+    # For a briefing: it gets little time, and the answer has the new findings' `signatures`.
+    unasked: bool = False
