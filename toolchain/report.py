@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from bus.messages.evidence import Artifact, BuildResult, Diagnostic, TestResult
+from bus.messages.evidence import Artifact, BuildResult, Diagnostic, TestCase, TestResult
 
 REPORT_BYTES = 2000  # Keeps a failure from crowding the conversation; the log has the rest.
 FOOTER_BYTES = 120  # Kept free for the count of what was left out, and the log's address.
 DETAIL_BYTES = 500  # Kept free of headlines, so that the first failures come with their details.
-NAMES_BYTES = 300
+NAMES_BYTES = 200
+REMARKS = 3  # Of crashes and hangs; more would crowd out the failures themselves.
 
 
 def render_build(build: BuildResult) -> str:
@@ -29,7 +30,8 @@ def _build(build: BuildResult) -> str:
         return f"Cannot build: {build.problem}"
     errors = [found for found in build.diagnostics if found.severity == "error"]
     if build.status == "failed":
-        title = f"Build failed: {_count(len(errors) + build.more_errors, 'error')}."
+        where = " in a test that it runs" if errors and errors[0].stage == "test" else ""
+        title = f"Build failed{where}: {_count(len(errors) + build.more_errors, 'error')}."
         return _failure(title, [("", error) for error in errors], build.log, build.more_errors)
     if warnings := len(build.diagnostics) + build.more_warnings:
         log = f" Log: {build.log.address}" if build.log else ""
@@ -42,14 +44,16 @@ def _tests(result: TestResult) -> str:
         return f"No tests ran. {_build(result.build)}"
     if not result.cases:
         return f"No tests ran, which is not a pass. {result.problem}".strip()
-    passed, failed, skipped = map(result.named, ("passed", "failed", "skipped"))
+    passed, skipped = result.count("passed"), result.count("skipped")
     scope = f" matching {_list([result.filter])}" if result.filter else ""
-    rest = f", {len(skipped)} skipped ({_list(skipped)})" if skipped else ""
-    if not failed:
+    names = _list(result.cases_named("skipped"))
+    rest = f", {skipped} skipped{f' ({names})' if names else ''}" if skipped else ""
+    if not result.named("failed"):
         if not passed:
             return f"No tests ran, which is not a pass: 0 passed{rest}."
-        return f"{_count(len(passed), 'test')}{scope} passed{rest}."
-    title = f"{_count(len(failed), 'test')}{scope} failed, {len(passed)} passed{rest}."
+        return f"{_count(passed, 'test')}{scope} passed{rest}."
+    title = f"{_count(result.count('failed'), 'test')}{scope} failed, {passed} passed{rest}."
+    title = "\n".join([title, *_remarks(result)])
     # Every test's first failure comes before any test's second.
     ranked = [
         (rank, "" if found.message.startswith(f"{case.name}: ") else f"[{case.name}] ", found)
@@ -58,6 +62,31 @@ def _tests(result: TestResult) -> str:
     ]
     ranked.sort(key=lambda entry: entry[0])
     return _failure(title, [(label, found) for _, label, found in ranked], result.log)
+
+
+def _remarks(result: TestResult) -> list[str]:
+    tests = set(result.named("failed"))
+    cases = [name for name in result.cases_named("failed") if name not in tests]
+    flaky = result.cases_named("flaky")
+    lines = [
+        f"Failing cases: {_list(cases)}" if cases else "",
+        f"Flaky (failed, then passed when run again): {_list(flaky)}" if flaky else "",
+        result.problem,
+        *list(filter(None, map(_stop, result.cases)))[:REMARKS],
+    ]
+    return [line for line in lines if line]
+
+
+def _stop(case: TestCase) -> str:
+    """What a crash or a hang kept from running, and where the debugger's account is."""
+    said = []
+    if (inside := case.inside) and inside.hidden:
+        said.append(f"It stopped early, so {_count(inside.hidden, 'later case')} did not run.")
+    elif inside and inside.hidden is None:
+        said.append("It stopped early, so any later cases did not run.")
+    if case.evidence:
+        said.append(f"Debugger: {case.evidence.address}")
+    return " ".join([f"[{_clip(case.name, NAMES_BYTES // 4)}]", *said]) if said else ""
 
 
 def _failure(

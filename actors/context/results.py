@@ -16,6 +16,7 @@ def receipt_rows(receipt: Receipt) -> list[tuple[str, str]]:
     """What a reader needs to judge the change, as (label, text)."""
     counts = {"passed": receipt.passed, "failed": len(receipt.failed)}
     counts |= {"skipped": len(receipt.skipped)} if receipt.skipped else {}
+    counts |= {"flaky": len(receipt.flaky)} if receipt.flaky else {}
     tests = ", ".join(f"{count} {status}" for status, count in counts.items())
     rewritten = [path for path in receipt.edited_tests if path not in receipt.extended_tests]
     rows = [
@@ -23,6 +24,7 @@ def receipt_rows(receipt: Receipt) -> list[tuple[str, str]]:
         ("changed", listed(receipt.changed) or "nothing"),
         ("tests", tests if receipt.built else "not run"),
         ("failing", listed(receipt.failed)),
+        ("flaky", listed(receipt.flaky)),
         ("failed before", listed(receipt.failed_before)),
         ("now passing", listed(receipt.mended)),
         ("added to tests", listed(receipt.extended_tests)),

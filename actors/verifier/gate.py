@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from typing import Literal, Protocol, TypeVar
 
 from actors.context.results import listed
+from actors.verifier.baseline import Baseline
 from bus.messages.base import Command, Message
 from bus.messages.builder import (
     Audited,
@@ -16,7 +17,7 @@ from bus.messages.builder import (
     TestOtherTree,
     TestsFinished,
 )
-from bus.messages.evidence import Receipt, TestResult, Weakening
+from bus.messages.evidence import SEPARATOR, Receipt, TestCase, TestResult, Weakening
 from toolchain.report import render_tests
 
 RUNS = 3  # A build may write sources once; a tree that moves every time cannot be vouched for.
@@ -35,10 +36,7 @@ class Gate:
     def __init__(self, builder: Builder, start_tree: str, earlier: list[TestsFinished]) -> None:
         """`earlier` are the runs on the starting tree that are known already."""
         self._builder, self._start = builder, start_tree
-        self._statuses: dict[str, str] = {}  # On the starting tree, by name.
-        self._status_of_others: str | None = None
-        for run in earlier:
-            self._learn(run.result)
+        self._before = Baseline(self._test_start_tree, [run.result for run in earlier])
 
     def check(self) -> Receipt:
         run = self._run_until_still()
@@ -48,15 +46,22 @@ class Gate:
         audit = self._builder(AuditTests(before=self._start, after=run.left), Audited)
 
         def excused(subject: str) -> bool:
-            return any(subject == p or fnmatchcase(subject, p) for p in audit.excused)
+            spellings = (subject, *subject.split(SEPARATOR, 1))  # A case, its test, its own name.
+            return any(s == p or fnmatchcase(s, p) for s in spellings for p in audit.excused)
 
-        failing = [name for name in result.named("failed") if not excused(name)]
-        failed_before = self._on_start_tree(failing, "failed") if changed else failing
+        failed, flaky = result.cases_named("failed"), result.cases_named("flaky")
+        failing = [name for name in failed if not excused(name)]
+        failed_before = self._before.failed(result, failing) if changed else failing
         weakenings = list(audit.weakenings)
         if changed and result.cases and set(failing) <= set(failed_before):
             weakenings += self._newly_skipped(result, weakenings)
             weakenings += self._passing_by_edit(run, audit.edited_tests, excused)
-        subjects = [*result.named("failed"), *(each.subject for each in weakenings)]
+            if not weakenings and not result.problem:
+                rewritten = set(audit.edited_tests) - set(audit.extended_tests)
+                weakenings += self._before.lost_cases(result, run_if_unknown=bool(rewritten))
+        subjects = [*failed, *flaky, *(each.subject for each in weakenings)]
+        flaky = [name for name in flaky if not excused(name)]
+        red = failing or flaky or result.build.status == "failed"
         receipt = Receipt(
             verdict="unverified",
             tree=run.left,
@@ -64,18 +69,19 @@ class Gate:
             changed=changed,
             commands=[*result.build.commands, *result.commands],
             built=result.build.status == "passed",
-            passed=len(result.named("passed")),
+            passed=result.count("passed"),
             failed=failing,
-            skipped=result.named("skipped"),
+            skipped=result.cases_named("skipped"),
+            flaky=flaky,
             failed_before=failed_before,
-            mended=[] if weakenings else self._mended(result),
+            mended=[] if weakenings else self._before.mended(result),
             edited_tests=audit.edited_tests,
             extended_tests=audit.extended_tests,
             weakened=[each for each in weakenings if not excused(each.subject)],
             excused=sorted(set(filter(excused, subjects))),
             scope=SCOPE if result.build.status != "unavailable" else "nothing",
             not_checked=_not_checked(result),
-            evidence=render_tests(result) if failing or result.build.status == "failed" else "",
+            evidence=render_tests(result) if red else "",
         )
         verdict, reasons = judge(receipt, run)
         return receipt.model_copy(update={"verdict": verdict, "reasons": reasons})
@@ -87,30 +93,13 @@ class Gate:
                 break
         return run
 
-    def _on_start_tree(self, names: list[str], *statuses: str) -> list[str]:
-        """Those of the tests that have one of the statuses there, running them if need be."""
-        if unknown := [name for name in names if not self._status_on_start_tree(name)]:
-            command = TestOtherTree(tree=self._start, names=unknown)
-            self._learn(self._builder(command, TestsFinished).result)
-        return [name for name in names if self._status_on_start_tree(name) in statuses]
-
-    def _learn(self, on_start_tree: TestResult) -> None:
-        self._statuses |= {case.name: case.status for case in on_start_tree.cases}
-        if on_start_tree.build.status == "failed":
-            self._status_of_others = "unbuilt"
-        elif on_start_tree.cases and not on_start_tree.filter:
-            self._status_of_others = "absent"
-
-    def _status_on_start_tree(self, name: str) -> str | None:
-        return self._statuses.get(name, self._status_of_others)
-
-    def _mended(self, result: TestResult) -> list[str]:
-        return [n for n in result.named("passed") if self._status_on_start_tree(n) == "failed"]
+    def _test_start_tree(self, names: list[str]) -> TestResult:
+        return self._builder(TestOtherTree(tree=self._start, names=names), TestsFinished).result
 
     def _newly_skipped(self, result: TestResult, found: list[Weakening]) -> list[Weakening]:
         known = {each.subject for each in found}
-        skipped = [name for name in result.named("skipped") if name not in known]
-        ran = self._on_start_tree(skipped, "passed", "failed")
+        skipped = [name for name in result.cases_named("skipped") if name not in known]
+        ran = self._before.having(result, skipped, "passed", "failed", "flaky")
         return [Weakening(subject=name, detail="ran before, and is now skipped") for name in ran]
 
     def _passing_by_edit(
@@ -119,17 +108,27 @@ class Gate:
         """Tests that failed before and, as they were written then, still fail on the new code."""
         edited = [path for path in edited if not excused(path)]
         sound = ("passed", "absent", "skipped")
-        names = [
-            n for n in run.result.named("passed") if self._status_on_start_tree(n) not in sound
-        ]
-        if not edited or not names:
+        passing = {
+            case.name: names
+            for case in run.result.cases
+            if (names := [n for n in _passing(case) if self._before.status(case, n) not in sound])
+        }
+        if not edited or not passing:
             return []
+        names, passed = list(passing), [name for each in passing.values() for name in each]
         command = TestOtherTree(tree=run.left, names=names, restored=edited, origin=self._start)
         original = self._builder(command, TestsFinished).result
         if original.build.status == "passed":
-            suspects = self._on_start_tree(original.named("failed"), "failed", "unbuilt")
+            now = {case.name: case for case in run.result.cases}
+            still = [
+                name
+                for case in original.cases
+                for name, outcome in case.outcomes.items()
+                if outcome == "failed" and case.name in now and not _fails(now[case.name], name)
+            ]
+            suspects = self._before.having(original, still, "failed", "unbuilt")
         else:  # An interface has changed, or the tests were what did not compile.
-            suspects = self._on_start_tree(names, "failed")
+            suspects = self._before.having(run.result, passed, "failed")
         errors = [d for case in original.cases for d in case.diagnostics]
         first = next(iter(errors or original.build.diagnostics), None)
         detail = (
@@ -137,6 +136,16 @@ class Gate:
             f"fails on the new code{f' ({first.message})' if first else ''}"
         )
         return [Weakening(subject=name, detail=detail) for name in suspects]
+
+
+def _passing(test: TestCase) -> list[str]:
+    """A program that fails may hold passing cases whose names it does not tell."""
+    named = [name for name, outcome in test.outcomes.items() if outcome == "passed"]
+    return named or [test.name] * bool(test.count("passed"))
+
+
+def _fails(test: TestCase, name: str) -> bool:
+    return test.outcomes.get(name) in ("failed", "flaky")
 
 
 def judge(receipt: Receipt, run: TestsFinished) -> tuple[Verdict, list[str]]:
@@ -149,9 +158,15 @@ def judge(receipt: Receipt, run: TestsFinished) -> tuple[Verdict, list[str]]:
         return "failed", ["Tests fail that did not fail before."]
     if receipt.failed and not receipt.changed:
         return "failed", ["Tests fail, and nothing was changed."]
+    stopped = _stopped_early(run.result)
     doubts = {
         f"Sources changed while the gate ran, every time: {listed(run.moved)}.": run.moved,
-        "No test ran, so nothing checks the change.": not receipt.passed and not receipt.failed,
+        "No test ran, so nothing checks the change.": not (
+            receipt.passed or receipt.failed or receipt.flaky
+        ),
+        f"Flaky tests failed, then passed when run again: {listed(receipt.flaky)}.": receipt.flaky,
+        run.result.problem: run.result.cases and run.result.problem,
+        f"Cases did not run, as their program stopped early: {listed(stopped)}.": stopped,
         "Tests that failed before the job still fail.": receipt.failed,
         "The tests or their flags check less than before.": receipt.weakened,
     }
@@ -162,5 +177,12 @@ def judge(receipt: Receipt, run: TestsFinished) -> tuple[Verdict, list[str]]:
 def _not_checked(result: TestResult) -> list[str]:
     if result.build.status != "passed":
         return ["everything" if result.build.status == "unavailable" else "the tests"]
-    skipped = result.named("skipped")
-    return [*([f"skipped tests ({listed(skipped)})"] if skipped else []), NEVER_CHECKED]
+    gaps = {
+        "skipped tests": result.cases_named("skipped"),
+        "the cases after a crash or a hang": _stopped_early(result),
+    }
+    return [*(f"{what} ({listed(names)})" for what, names in gaps.items() if names), NEVER_CHECKED]
+
+
+def _stopped_early(result: TestResult) -> list[str]:
+    return [t.name for t in result.cases if t.inside and t.inside.hidden != 0 and not t.flaky]

@@ -4,6 +4,9 @@ from typing import Literal
 
 from bus.messages.base import Data, Message
 
+Status = Literal["passed", "failed", "skipped"]
+SEPARATOR = "::"  # Between the name of a test and that of a case inside it.
+
 
 class Artifact(Message):
     """Stands for content that is too big to travel in a message."""
@@ -41,26 +44,71 @@ class BuildResult(Message):
     log: Artifact | None = None
 
 
+class Inside(Data):
+    """The cases inside one test program."""
+
+    passed: int = 0
+    failed: int = 0
+    skipped: int = 0
+    statuses: dict[str, Status] = {}  # Of those cases whose names are known.
+    stopped_in: str = ""  # The case that the program did not outlive.
+    hidden: int | None = 0  # Cases that therefore never ran. None: their number is unknown.
+
+
 class TestCase(Data):
+    """One test as the build system knows it, which may be a program with many cases."""
+
     name: str
-    status: Literal["passed", "failed", "skipped"]
+    status: Status
     seconds: float = 0
     diagnostics: list[Diagnostic] = []  # A failed test always has at least one.
     ending: Literal["exit", "crash", "hang"] = "exit"
     evidence: Artifact | None = None  # What a debugger said of it.
+    inside: Inside | None = None
+    flaky: list[str] = []  # Those of `outcomes` that failed, and passed when run again.
+
+    def full_name(self, case: str) -> str:
+        return case if case == self.name else f"{self.name}{SEPARATOR}{case}"
+
+    @property
+    def outcomes(self) -> dict[str, str]:
+        """Each named case. The test's own name stands for whatever they do not account for."""
+        inside = self.inside or Inside()
+        found: dict[str, str] = {self.full_name(n): s for n, s in inside.statuses.items()}
+        named = list(found.values()).count("failed")
+        if not found or (self.status == "failed" and named < max(1, inside.failed)):
+            found[self.name] = self.status
+        return found | dict.fromkeys(self.flaky, "flaky")
+
+    def count(self, status: Status) -> int:
+        """Of cases. A test that tells of none is one."""
+        counted: int = getattr(self.inside, status) if self.inside else 0
+        return max(counted, int(status == self.status))
 
 
 class TestResult(Message):
     build: BuildResult
     filter: str = ""  # Empty when every test was asked for.
-    problem: str = ""  # Why a build that passed has no `cases`, with the cure.
+    narrowed: bool = False  # The filter chose cases inside the tests.
+    problem: str = ""  # Why a build that passed has no `cases`, or not all, with the cure.
     commands: list[str] = []
     seconds: float = 0
     cases: list[TestCase] = []
     log: Artifact | None = None
 
     def named(self, status: str) -> list[str]:
+        """The build system's tests."""
         return [case.name for case in self.cases if case.status == status]
+
+    def cases_named(self, outcome: str) -> list[str]:
+        return [n for case in self.cases for n, its in case.outcomes.items() if its == outcome]
+
+    def count(self, status: Status) -> int:
+        return sum(case.count(status) for case in self.cases)
+
+    @property
+    def total(self) -> int:
+        return self.count("passed") + self.count("failed") + self.count("skipped")
 
     @property
     def green(self) -> bool:
@@ -92,6 +140,7 @@ class Receipt(Message):
     passed: int = 0
     failed: list[str] = []
     skipped: list[str] = []
+    flaky: list[str] = []  # They failed, and passed when run again.
     failed_before: list[str] = []  # Those of `failed` that fail on the starting tree too.
     mended: list[str] = []  # They pass now, and were seen to fail on the starting tree.
     edited_tests: list[str] = []

@@ -1,67 +1,149 @@
 """The C++ profile, on whichever build system the project uses."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
-from bus.messages.evidence import BuildResult, TestCase, TestResult
+from bus.messages.evidence import SEPARATOR, Artifact, BuildResult, TestCase, TestResult
 from toolchain.cpp.audit.compare import audit
-from toolchain.cpp.debug.evidence import with_evidence
 from toolchain.cpp.files import is_code
-from toolchain.cpp.system import BuildSystem, Unavailable
+from toolchain.cpp.system import BuildSystem, Launch, Unavailable
+from toolchain.cpp.testing.direct import run_directly
+from toolchain.cpp.testing.frameworks import list_cases, narrowed
+from toolchain.cpp.testing.run import LastFailures, completed
+from toolchain.cpp.testing.steps import failed_commands, test_steps
 from toolchain.findings import MESSAGE_CHARS, clip
 from toolchain.profile import Audit, Edit, Site
 from toolchain.transcript import Transcript
+
+STOPPED = "The build runs this test and stops there, so other targets and tests were not checked."
+SELECTED_CASES = 500  # More would not fit on a command line, so the whole program runs.
 
 
 class CppProfile:
     def __init__(self, site: Site, system_for: Callable[[Site], BuildSystem]) -> None:
         self._site = site
         self._system_for = system_for
-        self.system = system_for(site)
+        self._latest_log = b""
+        self.system = system_for(replace(site, keep=self._keep))
 
     def is_source(self, path: str) -> bool:
         return is_code(path) or self.system.is_configuration(path)
 
     def build(self, target: str = "") -> BuildResult:
-        return self.system.build(target)
+        return self._build(target)[0]
 
     def test(self, filter: str = "", names: Sequence[str] = ()) -> TestResult:
-        build = self.build()
+        build, failed_steps = self._build("")
         asked = "|".join(f"^{re.escape(name)}$" for name in names) or filter
         result = TestResult(build=build, filter=asked)
+        if failed_steps:
+            return self._stopped(result, failed_steps)
         if build.status != "passed":
             return result
         try:
-            known = self.system.test_names()
-            chosen = _choose(known, filter, names)
+            known, steps = self._known()
+            wanted = set(names).__contains__ if names else _matcher(filter)
+            if chosen := [name for name in known if wanted(name)]:
+                return self._run(result, chosen, steps)
+            if not names and (cases := self._cases_matching(known, steps, wanted)):
+                return self._run(result.model_copy(update={"narrowed": True}), list(cases), cases)
+            listed = clip(", ".join(known), MESSAGE_CHARS)
+            problem = f"No test's or case's name matches. The project has {len(known)}: {listed}"
         except Unavailable as error:
-            return result.model_copy(update={"problem": str(error)})
-        transcript = Transcript(self._site)
-        cases = [self._explained(case) for case in self.system.run_tests(chosen, transcript)]
-        return TestResult(
-            build=build,
-            filter=asked,
-            commands=transcript.commands,
-            seconds=transcript.seconds,
-            cases=cases,
-            log=transcript.keep("test log"),
-        )
-
-    def _explained(self, case: TestCase) -> TestCase:
-        launch = self.system.launch(case.name) if case.ending != "exit" else None
-        return with_evidence(self._site, launch, case) if launch else case
+            problem = str(error)
+        return result.model_copy(update={"problem": problem})
 
     def audit(self, edits: Sequence[Edit], start: Callable[[], Site]) -> Audit:
         return audit(self._site.root, edits, self.system, lambda: self._system_for(start()))
 
+    def _keep(self, content: bytes, summary: str) -> Artifact:
+        self._latest_log = content
+        return self._site.keep(content, summary)
 
-def _choose(known: list[str], pattern: str, names: Sequence[str]) -> list[str]:
-    wanted = set(names)
+    def _build(self, target: str) -> tuple[BuildResult, dict[str, Launch]]:
+        """Also gives the tests that the build ran, if nothing but they made it fail."""
+        build = self.system.build(target)
+        stages = {one.stage for one in build.diagnostics if one.severity == "error"}
+        failed = failed_commands(self._latest_log) if build.status == "failed" else set()
+        if stages & {"configure", "link"} or not failed or not all("cd " in c for c in failed):
+            return build, {}
+        steps = [step for step in test_steps(self._site, self.system) if step.command in failed]
+        if {step.command for step in steps} != failed:
+            return build, {}
+        found = [
+            one.model_copy(update={"stage": "test"}) if one.severity == "error" else one
+            for one in build.diagnostics
+        ]
+        return build.model_copy(update={"diagnostics": found}), {s.name: s.launch for s in steps}
+
+    def _stopped(self, result: TestResult, steps: Mapping[str, Launch]) -> TestResult:
+        """The code compiled and a test failed. If that does not repeat, the build's word stands."""
+        warnings = [one for one in result.build.diagnostics if one.severity == "warning"]
+        built = result.build.model_copy(update={"status": "passed", "diagnostics": warnings})
+        stopped = result.model_copy(update={"build": built, "problem": STOPPED})
+        tested = self._run(stopped, list(steps), steps)
+        return tested if tested.named("failed") else result
+
+    def _known(self) -> tuple[list[str], dict[str, Launch]]:
+        """The build system's tests, or else those that are steps of the build."""
+        try:
+            return self.system.test_names(), {}
+        except Unavailable:
+            if steps := {step.name: step.launch for step in test_steps(self._site, self.system)}:
+                return list(steps), steps
+            raise
+
+    def _cases_matching(
+        self, known: list[str], steps: Mapping[str, Launch], wanted: Callable[[str], object]
+    ) -> dict[str, Launch]:
+        found = {}
+        for name in known:
+            launch = steps.get(name) or self.system.launch(name)
+            if launch is None or any(word.endswith(name) for word in launch.argv[1:]):
+                continue  # A discovered test is one case, and its name did not match.
+            listed = list_cases(self._site, launch)
+            if cases := [c for c in listed if wanted(c) or wanted(f"{name}{SEPARATOR}{c}")]:
+                found[name] = narrowed(launch, cases) if len(cases) <= SELECTED_CASES else launch
+        return found
+
+    def _run(
+        self, result: TestResult, names: list[str], direct: Mapping[str, Launch]
+    ) -> TestResult:
+        """`direct` has either every name, or none."""
+        site, transcript, last = self._site, Transcript(self._site), LastFailures(self._site)
+
+        def run(some: Sequence[str]) -> list[TestCase]:
+            if direct:
+                return [run_directly(site, name, direct[name], transcript) for name in some]
+            return self.system.run_tests(some, transcript)
+
+        first = [name for name in names if name in last.names]
+        if len(first) in (0, len(names)) or self._has_order():
+            tests = run(names)
+        else:
+            tests = run(first)
+            if still := [test.name for test in tests if test.status == "failed"]:
+                site.progress(f"still failing: {clip(', '.join(still), MESSAGE_CHARS)}", 0, 0)
+            tests += run([name for name in names if name not in last.names])
+        tests = completed(site, tests, run, direct.get if direct else self.system.launch)
+        if not result.narrowed:
+            last.update(tests)
+        commands = list(dict.fromkeys(transcript.commands))
+        log = transcript.keep("test log")
+        return result.model_copy(
+            update={"commands": commands, "seconds": transcript.seconds, "cases": tests, "log": log}
+        )
+
+    def _has_order(self) -> bool:
+        """Whether the project says that some test must follow another."""
+        plan = self.system.plan()
+        ordering = {"DEPENDS", "FIXTURES_REQUIRED"}
+        return any(ordering & set(one.properties) for one in (plan.tests if plan else {}).values())
+
+
+def _matcher(pattern: str) -> Callable[[str], object]:
     try:
-        matches = wanted.__contains__ if wanted else re.compile(pattern).search
+        return re.compile(pattern).search
     except re.error as error:
         raise Unavailable(f"The filter is not a regular expression: {error}.") from error
-    if chosen := [name for name in known if matches(name)]:
-        return chosen
-    listed = clip(", ".join(known), MESSAGE_CHARS)
-    raise Unavailable(f"No test's name matches. The project has {len(known)}: {listed}")

@@ -61,12 +61,11 @@ class CTestOutput:
     def _finish(self, number: int, text: str, seconds: float) -> None:
         name = self._names[number]
         verdict = text.removeprefix(name).strip(" .")
-        if verdict == "Passed" or verdict.startswith(("***Skipped", "***Not Run (Disabled)")):
-            output = self._running.pop(number, None)
-            passed = verdict == "Passed" and not (output and output.ran_nothing)
-            self._cases[number] = TestCase(
-                name=name, status="passed" if passed else "skipped", seconds=seconds
-            )
+        if verdict == "Passed":
+            self._cases[number] = self._ended(number).passed(name, seconds)
+        elif verdict.startswith(("***Skipped", "***Not Run (Disabled)")):
+            self._ended(number)
+            self._cases[number] = TestCase(name=name, status="skipped", seconds=seconds)
         else:
             ending = self._ending(verdict, seconds)
             self._fail(number, ending, not verdict.startswith("***Failed"), seconds)
@@ -84,17 +83,8 @@ class CTestOutput:
         return verdict.removeprefix("***Failed").strip() or "failed by its exit code"
 
     def _fail(self, number: int, ending: str, abnormal: bool, seconds: float) -> None:
-        name = self._names[number]
-        output = self._running.pop(number, None) or TestOutput(self._tree)
-        found = [self._tree.diagnostic(one, name) for one in output.findings(ending, abnormal)]
-        self._cases[number] = TestCase(
-            name=name,
-            status="failed",
-            seconds=seconds,
-            diagnostics=found,
-            ending="crash"
-            if ending.startswith("crashed")
-            else "hang"
-            if ending.startswith("timed")
-            else "exit",
-        )
+        output = self._ended(number)
+        self._cases[number] = output.failed(self._names[number], seconds, ending, abnormal)
+
+    def _ended(self, number: int) -> TestOutput:
+        return self._running.pop(number, None) or TestOutput(self._tree)

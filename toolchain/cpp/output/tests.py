@@ -1,14 +1,17 @@
 """Why one test program failed: GoogleTest, Catch2, doctest, Boost.Test, assert, sanitizers."""
 
 import re
+from collections import Counter
 
+from bus.messages.evidence import Status, TestCase
+from toolchain.cpp.output.cases import CaseOutput
 from toolchain.cpp.output.harness import HarnessOutput
 from toolchain.cpp.output.names import plain
 from toolchain.cpp.output.sanitizer import HEADER, SanitizerReport
 from toolchain.findings import MESSAGE_CHARS, NOWHERE, Finding, Tree
 
 FINDINGS = 10  # Keeps an assertion that fails in a loop from filling the result.
-TITLE_LINES = 8  # More than this after a rule is other output, not a title.
+CASE_FINDINGS = 4  # Keeps one case from hiding the failures of the next.
 AT = r"(?P<path>.+?):(?P<line>\d+)"
 # These go on until an empty line or the framework's next marker.
 PARAGRAPHS = re.compile(
@@ -22,14 +25,6 @@ ONE_LINERS = [
 ]
 HINT = re.compile(r"Failure|FAILED|ERROR|terminat|Assertion|error: |Sanitizer")
 MARKER = re.compile(r"\[[ A-Z=-]{10}\]|[=-]{20}")
-CASE = re.compile(r"(?:\[ RUN      \]|TEST CASE: ) (.*)")
-CASE_ENDED = re.compile(r"\[ +(?:OK|FAILED|SKIPPED) +\]")
-CATCH_RULE = "-" * 79
-RAN_NOTHING = re.compile(
-    r"\[  PASSED  \] 0 tests|No tests ran$|\[doctest\] test cases: +0 \|"
-    r"|test cases: \d+ \| \d+ skipped$"
-)
-RAN_SOME = re.compile(r"\[  PASSED  \] [1-9]|All tests passed")
 
 
 class TestOutput:
@@ -38,23 +33,48 @@ class TestOutput:
         self._harness = HarnessOutput(tree)
         self._findings: list[Finding] = []
         self._more = 0
+        self._per_case: Counter[str] = Counter()
         self._paragraph: Finding | None = None
         self._sanitizer: SanitizerReport | None = None
-        self._case = ""
-        self._title: list[str] | None = None
-        self._ran: bool | None = None
+        self._cases = CaseOutput()
 
     @property
     def ran_nothing(self) -> bool:
         """A framework exits with 0 when its filter matches no case, or all are skipped."""
-        return self._ran is False
+        inside = self._cases.inside()
+        return inside is not None and not inside.passed and not inside.failed
+
+    def passed(self, name: str, seconds: float) -> TestCase:
+        """The result of a test that its build system holds to have passed."""
+        inside = self._cases.inside()
+        if inside and inside.stopped_in and inside.failed == 1 and not self._findings:
+            return self.failed(name, seconds, "exited", abnormal=True)
+        status: Status = "skipped" if self.ran_nothing else "passed"
+        # Its failures were expected, as with WILL_FAIL, so it counts as one test.
+        inside = None if inside and inside.failed else inside
+        return TestCase(name=name, status=status, seconds=seconds, inside=inside)
+
+    def failed(self, name: str, seconds: float, ending: str, abnormal: bool = False) -> TestCase:
+        """An `ending` that starts with "crashed" or "timed out" is a crash or a hang."""
+        inside = self._cases.inside()
+        if inside and inside.stopped_in and not abnormal and not self._findings:
+            abnormal, ending = True, "exited"
+        crashed = ending.startswith("crashed") or self._cases.caught_signal
+        return TestCase(
+            name=name,
+            status="failed",
+            seconds=seconds,
+            diagnostics=[self._tree.diagnostic(f, name) for f in self.findings(ending, abnormal)],
+            ending="hang" if ending.startswith("timed out") else "crash" if crashed else "exit",
+            inside=inside,
+        )
 
     def read(self, line: str) -> None:
         if self._sanitizer:
             if not self._sanitizer.read(line):
                 self._sanitizer = None
             return
-        self._follow_cases(line)
+        self._cases.read(line)
         self._harness.read(line)
         if HINT.search(line) and self._begin(line):
             return
@@ -75,32 +95,10 @@ class TestOutput:
         if self._findings and not self._more and "SIGABRT" in ending and _aborts(found[-1]):
             found[-1].notes.append(ending)
             return found
-        message = f"{ending} in {self._case}" if self._case else ending
+        message = f"{ending} in {case}" if (case := self._cases.current) else ending
         last = [line for line in self._harness.tail if not MARKER.match(line)]
         tail = [] if found else [f"output: {line}" for line in last]
         return [Finding("test", message, notes=tail), *found]
-
-    def _follow_cases(self, line: str) -> None:
-        if match := CASE.match(line):
-            self._case = match[1]
-        elif CASE_ENDED.match(line):
-            self._case = ""
-        elif self._title is not None and line != CATCH_RULE:
-            self._title.append(line.strip())
-        elif RAN_SOME.match(line):
-            self._ran = True
-        elif RAN_NOTHING.match(line):
-            self._ran = bool(self._ran)
-        self._follow_title(line)
-
-    def _follow_title(self, line: str) -> None:
-        """Catch2 prints a case and its sections between two rules."""
-        if line == CATCH_RULE and self._title:
-            self._case, self._title = " / ".join(self._title), None
-        elif line == CATCH_RULE:
-            self._title = []
-        elif self._title and (not line or len(self._title) > TITLE_LINES):
-            self._title = None
 
     def _begin(self, line: str) -> bool:
         if match := HEADER.search(line):
@@ -119,9 +117,11 @@ class TestOutput:
         return self._add(Finding("test", text, place or NOWHERE))
 
     def _add(self, finding: Finding) -> Finding:
-        if self._case:
-            finding.message = f"{self._case}: {finding.message}"
-        if len(self._findings) < FINDINGS:
+        if self._cases.current:
+            finding.message = f"{self._cases.current}: {finding.message}"
+        self._per_case[self._cases.current] += 1
+        crowding = self._cases.current and self._per_case[self._cases.current] > CASE_FINDINGS
+        if len(self._findings) < FINDINGS and not crowding:
             self._findings.append(finding)
         else:
             self._more += 1

@@ -1,0 +1,117 @@
+"""How to ask a test program for its cases, and for only some of them."""
+
+import mmap
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from toolchain.capture import Capture
+from toolchain.cpp.system import Launch
+from toolchain.profile import Site
+from toolchain.transcript import COLOUR
+
+LIST_SECONDS = 10  # A `main` that ignores its arguments would run every case instead.
+
+
+@dataclass(frozen=True)
+class Framework:
+    mark: bytes  # Is in every program that uses it, even a stripped one.
+    listing: tuple[str, ...]
+    names: Callable[[list[str]], Iterator[str]]
+    selecting: Callable[[Sequence[str]], list[str]]
+    filters: tuple[str, ...] = ()  # Arguments that a selection takes the place of.
+
+
+def _gtest_names(lines: list[str]) -> Iterator[str]:
+    suite = ""
+    for line in lines:
+        name = line.partition("#")[0].strip()
+        if not line.startswith("  "):
+            suite = name if name.endswith(".") else ""
+        elif suite:
+            yield suite + name
+
+
+def _catch_names(lines: list[str]) -> Iterator[str]:
+    return (line[1:-1] if line.startswith('"#') else line for line in lines if line)
+
+
+def _doctest_names(lines: list[str]) -> Iterator[str]:
+    return (line for line in lines if line and not line.startswith(("[doctest]", "=====")))
+
+
+def _boost_names(lines: list[str]) -> Iterator[str]:
+    """A tree, indented by four; a star marks what is enabled."""
+    depths = [(len(line) - len(line.lstrip())) // 4 for line in lines]
+    path: list[str] = []
+    for line, depth, following in zip(lines, depths, [*depths[1:], 0], strict=False):
+        name, star, _ = line.strip().partition("*")
+        path[depth:] = [name]
+        if star and following <= depth:
+            yield "/".join(path)
+
+
+def _escaped(names: Sequence[str], special: str) -> str:
+    return ",".join(re.sub(f"[{re.escape(special)}]", r"\\\g<0>", name) for name in names)
+
+
+def _catch_selection(names: Sequence[str]) -> list[str]:
+    return [_escaped(names, '\\,[]~"')]
+
+
+FRAMEWORKS = (
+    Framework(
+        b"--list-test-names-only", ("--list-test-names-only",), _catch_names, _catch_selection
+    ),
+    Framework(b"N5Catch", ("--list-tests", "--verbosity", "quiet"), _catch_names, _catch_selection),
+    Framework(
+        b"N7doctest",
+        ("--list-test-cases",),
+        _doctest_names,
+        lambda names: ["--test-case=" + _escaped(names, "\\,")],
+        ("--test-case=", "-tc="),
+    ),
+    Framework(
+        b"N5boost9unit_test",
+        ("--list_content",),
+        _boost_names,
+        lambda names: [f"--run_test={name}" for name in names],
+        ("--run_test=",),
+    ),
+    # Last, as a program may use GoogleMock with another framework.
+    Framework(
+        b"N7testing8internal",
+        ("--gtest_list_tests",),
+        _gtest_names,
+        lambda names: [f"--gtest_filter={':'.join(names)}"],
+        ("--gtest_filter=",),
+    ),
+)
+
+
+def framework_of(launch: Launch) -> Framework | None:
+    program = launch.cwd / launch.argv[0]
+    if not (program.is_file() and os.access(program, os.R_OK) and program.stat().st_size):
+        return None
+    with program.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as content:
+        return next((one for one in FRAMEWORKS if content.find(one.mark) >= 0), None)
+
+
+def list_cases(site: Site, launch: Launch) -> list[str]:
+    if (framework := framework_of(launch)) is None:
+        return []
+    said = Capture()
+    argv = [*launch.argv, *framework.listing]
+    site.runner.run(argv, cwd=launch.cwd, output=said.write, env=launch.env, timeout=LIST_SECONDS)
+    text = COLOUR.sub("", said.content().decode(errors="replace"))
+    return list(dict.fromkeys(framework.names(text.splitlines())))
+
+
+def narrowed(launch: Launch, cases: Sequence[str]) -> Launch:
+    """The same launch where the program's framework is unknown."""
+    if (framework := framework_of(launch)) is None:
+        return launch
+    kept = [word for word in launch.argv if not word.startswith(framework.filters)]
+    selection = [word for word in framework.selecting(cases) if word not in kept]
+    return replace(launch, argv=[*kept, *selection])

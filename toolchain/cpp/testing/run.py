@@ -1,0 +1,97 @@
+"""One test run: last failures first, then what a failure needs to be understood."""
+
+from collections.abc import Callable, Sequence
+
+from bus.messages.evidence import TestCase
+from toolchain.cpp.debug.evidence import with_evidence
+from toolchain.cpp.system import Launch
+from toolchain.cpp.testing.frameworks import list_cases, narrowed
+from toolchain.findings import read_text
+from toolchain.profile import Site
+
+RERUNS = 2
+# These keep a run in which much fails from taking several times as long.
+RERUN_TESTS = 10
+RERUN_SECONDS = 20
+DEBUGGED = 3
+
+Run = Callable[[Sequence[str]], list[TestCase]]
+Launches = Callable[[str], Launch | None]
+
+
+class LastFailures:
+    def __init__(self, site: Site) -> None:
+        self._file = site.build_root / "air-failed-tests"
+        self.names = {name for name in read_text(self._file).split("\n") if name}
+
+    def update(self, tests: list[TestCase]) -> None:
+        failed = {test.name for test in tests if test.status == "failed"}
+        if (names := self.names - {test.name for test in tests} | failed) != self.names:
+            self._file.parent.mkdir(parents=True, exist_ok=True)
+            self._file.unlink(missing_ok=True)  # A build may have left a link in its place.
+            with self._file.open("x", encoding="utf-8") as file:
+                file.write("\n".join(sorted(names)))
+
+
+def completed(site: Site, tests: list[TestCase], run: Run, launch: Launches) -> list[TestCase]:
+    """Adds the names of passing cases, what is flaky, and a debugger's evidence."""
+
+    def named(tests: list[TestCase]) -> list[TestCase]:
+        return [_with_names(site, test, launch(test.name)) for test in tests]
+
+    tests = _with_flaky(named(tests), lambda names: named(run(names)))
+    stopped = [test.name for test in tests if test.ending != "exit"][:DEBUGGED]
+    return [
+        _debugged(site, test, launch(test.name)) if test.name in stopped else test for test in tests
+    ]
+
+
+def _with_names(site: Site, test: TestCase, launch: Launch | None) -> TestCase:
+    """Catch2, doctest and Boost.Test name only the cases that fail, so the program is asked."""
+    inside = test.inside
+    if not inside or not launch or _is_one_case(test, launch):
+        return test
+    ran = inside.passed + inside.failed + inside.skipped
+    if inside.hidden is not None and len(inside.statuses) >= ran:
+        return test
+    listed = [name.strip() for name in list_cases(site, launch)]
+    if not inside.statuses.keys() <= set(listed):
+        return test
+    if inside.hidden is None and inside.stopped_in in listed:
+        hidden = len(listed) - (ran if inside.passed else listed.index(inside.stopped_in) + 1)
+        inside = inside.model_copy(update={"hidden": max(0, hidden)})
+    elif len(listed) == ran and len(inside.statuses) == inside.failed and not inside.skipped:
+        statuses = dict.fromkeys(listed, "passed") | inside.statuses
+        inside = inside.model_copy(update={"statuses": statuses})
+    return test.model_copy(update={"inside": inside})
+
+
+def _is_one_case(test: TestCase, launch: Launch) -> bool:
+    """As each test is that a build system has discovered in a program."""
+    return test.status == "passed" and test.count("passed") == 1 and len(launch.argv) > 1
+
+
+def _with_flaky(tests: list[TestCase], run: Run) -> list[TestCase]:
+    """Reruns whole tests, as a case may fail only after another."""
+    by_name = {test.name: test for test in tests}
+    seconds: float = RERUN_SECONDS
+    suspects = [test for test in tests if test.status == "failed" and test.ending != "hang"]
+    for test in sorted(suspects, key=lambda test: test.seconds)[:RERUN_TESTS]:
+        for _ in range(RERUNS):
+            failing = [name for name, outcome in test.outcomes.items() if outcome == "failed"]
+            if not failing or test.seconds > seconds:
+                break
+            again = next(one for one in run([test.name]) if one.name == test.name)
+            seconds -= again.seconds
+            outcomes = again.outcomes
+            flaky = [n for n in failing if "passed" in (again.status, outcomes.get(n))]
+            test = by_name[test.name] = test.model_copy(update={"flaky": [*test.flaky, *flaky]})
+    return list(by_name.values())
+
+
+def _debugged(site: Site, test: TestCase, launch: Launch | None) -> TestCase:
+    if launch is None:
+        return test
+    if test.inside and test.inside.stopped_in:
+        launch = narrowed(launch, [test.inside.stopped_in])
+    return with_evidence(site, launch, test)
