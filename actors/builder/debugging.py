@@ -6,6 +6,7 @@ from bus.messages.debugging import Investigate
 from toolchain.cpp.debug import instruments
 from toolchain.cpp.debug.programs import is_own, launch_of_command, launch_of_test
 from toolchain.cpp.debug.session import Question
+from toolchain.cpp.profile import CppProfile
 from toolchain.cpp.system import Launch, Unavailable
 from toolchain.profile import Site
 from toolchain.profiles import no_build, profile_for
@@ -56,6 +57,6 @@ def _observe(inquiry: Investigate, site: Site) -> str:
 def _launch(inquiry: Investigate, site: Site) -> Launch:
     if inquiry.argv:
         return launch_of_command(site, inquiry.argv)
-    if (profile := profile_for(site)) is None:
+    if not isinstance(profile := profile_for(site), CppProfile):
         raise Unavailable(no_build(site.root))
     return launch_of_test(profile.system, inquiry.test)

@@ -1,6 +1,7 @@
 """Real debuggers and sanitizers, inside the sandbox."""
 
 import hashlib
+import re
 import shutil
 import subprocess
 
@@ -93,13 +94,17 @@ def ask(workshop, action, **fields):
     return answer(Investigate(confinement=Confinement(), action=action, **fields), workshop).text
 
 
+def first_place(text):
+    return re.search(r"main\.cpp:\d+", text)[0]
+
+
 def report(workshop, name):
     return render_tests(workshop.test(name).result)
 
 
 def test_a_deadlock_gives_every_threads_stack(workshop, debugger):
     text = report(workshop, "lock")
-    assert text.splitlines()[1].startswith("main.cpp:10: "), text
+    assert first_place(text) == "main.cpp:10", text
     assert "each of 2 threads waits for a lock in enter" in text and "main.cpp:27: " in text
 
 
@@ -115,7 +120,7 @@ def test_a_deadlock_gives_every_threads_stack(workshop, debugger):
 )
 def test_a_failure_is_reported_at_its_line(workshop, name, line, words):
     text = report(workshop, name)
-    assert text.splitlines()[1].startswith(f"main.cpp:{line}: ") and words in text, text
+    assert first_place(text) == f"main.cpp:{line}" and words in text, text
 
 
 def test_no_debugger_names_the_cure(workshop, monkeypatch):

@@ -22,7 +22,7 @@ HEAD = "cmake_minimum_required(VERSION 3.16)\nproject(demo CXX)\n"
 TESTED = f"{HEAD}enable_testing()\nadd_executable(app main.cpp)\nadd_test(NAME runs COMMAND app)\n"
 MAIN = "int main() {}\n"
 # Only a debugger can name the line of these.
-ENDINGS = {"bank-ledger": "timed out", "org-chart": "SIGSEGV", "server-options": "stoi"}
+DEBUGGED = {"bank-ledger", "org-chart", "server-options"}
 LIBRARIES = {"calendar": "GTest", "csv-import": "Catch2"}
 
 
@@ -70,11 +70,10 @@ def test_a_broken_project_is_reported_at_its_cause(project, name):
     found = [*result.build.diagnostics, *(one for case in result.cases for one in case.diagnostics)]
     assert found[0].stage == expected["stage"]
     assert len(text.encode()) <= REPORT_BYTES and str(project.root) not in text
-    if name in ENDINGS:
-        assert ENDINGS[name] in text
-    else:
-        assert any(f"\n{expected['file']}:{line}: " in text for line in expected["lines"]), text
-        assert all(mention in text for mention in expected["mentions"]), text
+    if name in DEBUGGED and not shutil.which("gdb"):
+        pytest.skip("needs gdb")
+    assert any(f"\n{expected['file']}:{line}: " in text for line in expected["lines"]), text
+    assert all(mention in text for mention in expected["mentions"]), text
 
 
 @pytest.mark.parametrize("compiler", ["c++", pytest.param("clang++", marks=needs("clang++"))])

@@ -33,7 +33,7 @@ def with_evidence(site: Site, launch: Launch, case: TestCase) -> TestCase:
     tree = Tree(site.root, site.build_root)
     stacks = read_stacks(session.stacks, tree)
     if doubt := _doubt(session, stacks, hung):
-        return _noted(case, f"{doubt} See {evidence.address}.")
+        return _noted(case, doubt)
     first, *rest = case.diagnostics
     said = next((found for found in case.diagnostics if LAST_WORDS.search(found.message)), None)
     if hung:
@@ -41,7 +41,6 @@ def with_evidence(site: Site, launch: Launch, case: TestCase) -> TestCase:
     else:
         findings = [stop_finding(stacks[0], said.message if said else crash(session, stacks[0]))]
     findings[0].notes += [note for note in first.notes if note.startswith("output: ")]
-    findings[0].notes.append(f"debugger's output: {evidence.address}")
     new = [tree.diagnostic(finding, case.name) for finding in findings]
     if hung:  # Where a busy loop is caught differs from run to run.
         new = [found.model_copy(update={"signature": first.signature}) for found in new]

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 
-from toolchain.cpp.files import is_vendored
 from toolchain.cpp.output.names import plain
+from toolchain.cpp.output.sanitizer import own_place
 from toolchain.findings import NOWHERE, Place, Tree, clip
 
 FRAMES_SHOWN = 5
@@ -21,8 +21,10 @@ SOURCE = re.compile(r"(.*) at (.+):(\d+)$")
 LOCAL = re.compile(r"(?: {8}|\((?!lldb\)).*?\) )([^\W\d]\w*) = (.+)")
 # The first bracket that opens named arguments, or none at the end.
 ARGUMENTS = re.compile(r" ?\(((?:\w+ ?=.*)?)\)(?: const)?(?: from .*)?$")
+PARAMETERS = re.compile(r"(?<!operator)\((?:[^()]|\([^()]*\))*\)(?: const)?$")
 ADDRESS = re.compile(r"@0x\w+: |0x[0-9a-f]{6,} (?=\")")
-UNKNOWN = re.compile(r"<(?:optimized out|error|incomplete|unavailable)|error: |\{$")
+INTERNALS = re.compile(r"\{(?:_M_|__|<std::)(?:[^{}]|\{…\})*\}")
+UNKNOWN = re.compile(r"<(?:optimized out|error|incomplete|unavailable)|error: |\{$|\{…\}$")
 PYTHON_ERROR = re.compile(r"Python Exception <.*\n")
 WAITS = {  # By the library's frames. The likeliest cause of a hang comes first.
     "waits for a lock": re.compile(r"mutex_?(?:timed|clock)?lock|mutex::lock|rwlock|lll_lock"),
@@ -95,8 +97,9 @@ def read_stacks(text: str, tree: Tree) -> list[Stack]:
         elif match := FRAME.match(line):
             frame = stacks[-1].frames.setdefault(int(match[1]), _frame(match[2], tree))
         elif frame and frame.place.path and (match := LOCAL.match(line)):
-            local = f"{match[1]}={clip(_tidy(match[2]), VALUE_CHARS)}"
-            if not (match[1].startswith("__") or UNKNOWN.match(match[2]) or local in frame.locals):
+            value = _tidy(match[2])
+            local = f"{match[1]}={clip(value, VALUE_CHARS)}"
+            if not (match[1].startswith("__") or UNKNOWN.match(value) or local in frame.locals):
                 frame.locals.append(local)
     return [stack for stack in stacks if stack.frames]
 
@@ -115,14 +118,20 @@ def merged(stacks: list[Stack]) -> list[Stack]:
 def _frame(text: str, tree: Tree) -> Frame:
     place = NOWHERE
     if source := SOURCE.match(text):
-        text, found = source[1], tree.place(source[2], source[3])
-        if found and found.in_project and not is_vendored(found.path):
-            place = found
+        text, place = source[1], own_place(tree, source[2], source[3])
     match = ARGUMENTS.search(text)
     function, arguments = (text[: match.start()], match[1]) if match else (text, "")
-    function = clip(plain(function.partition(" from /")[0]), NAME_CHARS)
+    function = clip(plain(PARAMETERS.sub("", function.partition(" from /")[0])), NAME_CHARS)
     return Frame(function, clip(_tidy(arguments), ARGUMENT_CHARS), place)
 
 
 def _tidy(value: str) -> str:
-    return plain(ADDRESS.sub("", value)).replace("0x0000000000000000", "0x0")
+    """Without the insides of members, or of the library's types, which crowd out the rest."""
+    depth, kept = 0, []
+    for piece in re.split(r"([{}])", ADDRESS.sub("", value)):
+        depth += piece == "{"
+        if depth < 2 or (depth == 2 and piece == "{"):
+            kept.append(piece if depth < 2 else "{…}")
+        depth -= piece == "}"
+    text = INTERNALS.sub("{…}", "".join(kept))
+    return plain(text).replace("0x0000000000000000", "0x0")

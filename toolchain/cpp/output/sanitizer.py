@@ -4,13 +4,22 @@ import re
 
 from toolchain.cpp.files import is_vendored
 from toolchain.cpp.output.names import plain
-from toolchain.findings import NOWHERE, Finding, Tree
+from toolchain.findings import NOWHERE, Finding, Place, Tree
 
 NOTES = 5  # A stack overflow has hundreds of frames.
 FRAMES_A_STACK = 2
 HEADER = re.compile(r"(?:ERROR|WARNING): (\w+Sanitizer: .*?)(?: on (?:unknown )?address| \(pid|$)")
-FRAME = re.compile(r" *#\d+ (?:0x\w+ in )?(.+?) ((?:\.{0,2}/.*?|\S+)):(\d+)(?::\d+)?(?: \(.*\))?$")
+FRAME = re.compile(
+    r" *#\d+ (?:0x\w+ in )?(.+?) ((?:(?:\.[.\w]*)?/.*?|\S+?)):(\d+)(?::\d+)?(?: \(.*\))?$"
+)
 STACK = re.compile(r" *((?:[A-Za-z]+ ){1,3}?)(?:of size \d+ at |by thread |of \d+ byte).*")
+
+
+def own_place(tree: Tree, path: str, line: str) -> Place:
+    """Of a frame; `NOWHERE` for a library's."""
+    # LLVM puts the build folder before a path that was mapped to start with `./`.
+    place = tree.place(path, line) or tree.place(path.rpartition("/./")[2], line)
+    return place if place and place.in_project and not is_vendored(place.path) else NOWHERE
 
 
 class SanitizerReport:
@@ -30,8 +39,7 @@ class SanitizerReport:
         return not line.startswith("SUMMARY:")
 
     def _frame(self, function: str, path: str, line: str) -> None:
-        place = self._tree.place(path, line)
-        if not (place and place.in_project) or is_vendored(place.path):
+        if (place := own_place(self._tree, path, line)) == NOWHERE:
             return
         finding = self.finding
         if finding.place == NOWHERE:
