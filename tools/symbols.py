@@ -33,5 +33,5 @@ class Code(Tool):
             if not (file := files.locate(workspace, self.path)).is_file():
                 raise files.missing(workspace, file)
             path = files.name_of(workspace, file)
-        asked = dict(self) | {"path": path}
-        return workspace.host.inquire(LookUp(confinement=workspace.confinement, **asked))
+        asked = {**dict(self), "path": path, "confinement": workspace.confinement}
+        return workspace.host.inquire(LookUp.model_validate(asked))

@@ -32,7 +32,7 @@ class Baseline:
 def answer(inquiry: RunAnalysis, workshop: Workshop) -> ToolOutput:
     try:
         report, findings = analyze(inquiry, workshop)
-    except (Unavailable, OSError) as error:
+    except (Unavailable, OSError, ValueError) as error:  # The last, for a path with a NUL.
         return ToolOutput(text=f"Cannot analyze: {error}", is_error=True)
     signatures = [found.signature for found in findings] if inquiry.unasked else None
     return ToolOutput(text=report, signatures=signatures)

@@ -24,7 +24,7 @@ FILES = {
     "CMakeLists.txt": "cmake_minimum_required(VERSION 3.16)\nproject(web CXX)\n"
     "add_library(web router.cpp 用户.cpp)\n",
     "router.h": """\
-namespace web {
+namespace web { struct Fast;
 struct Router {
     int match(int id);
     int match(const char* path);
@@ -78,6 +78,7 @@ def test_every_query_and_an_edit(ask, rig):
         assert "用户.cpp:2: [in by_id]" in callers and "用户.cpp:4:" in callers
         assert "by_path" not in callers
     assert "router.h:9: int cost() override" in ask("overrides", "Router::cost")
+    assert "router.h:8: struct Fast" in ask("overrides", "Router")
     assert ask("source", "match", path="router.cpp", line=2).endswith("{\n    return id;\n}")
     assert ask("definition", "Router::operator==").startswith("router.h:6:")
     assert "no references" in ask("references", "by_path")

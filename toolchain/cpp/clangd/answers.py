@@ -1,5 +1,6 @@
 """Answers one question about the code, and says what the answer may be missing."""
 
+import re
 from collections.abc import Callable, Sequence
 
 from bus.messages.symbols import LookUp
@@ -13,6 +14,7 @@ LIST_CHARS = 4000  # These two keep one answer from crowding the conversation.
 TEXT_CHARS = 10_000
 MOST_OVERLOADS = 4  # Each may take a parse. With more, the asker chooses.
 MOST_STRAYS = 500  # Files outside the database that are searched for the name.
+FORWARD = re.compile(r"\b(?:class|struct) +(\w+) *;")
 
 
 class Answer:
@@ -58,8 +60,14 @@ class Answer:
         return lines
 
     def _overrides(self, target: Spot) -> list[str]:
-        found = self._finder.ask_at("implementation", target, self._name)
-        return [self._finder.shown(spot) for spot in self._finder.spots(found)]
+        found = self._finder.spots(self._finder.ask_at("implementation", target, self._name))
+        return [self._finder.shown(self._past_forward_declaration(spot)) for spot in found]
+
+    def _past_forward_declaration(self, spot: Spot) -> Spot:
+        """clangd gives a subclass by its first mention."""
+        if forward := FORWARD.search(self._finder.text(spot)):
+            return next(iter(self._finder.definitions(Name("", forward[1]), *spot[:2])), spot)
+        return spot
 
     def _uses(self, target: Spot) -> list[str]:
         """Callers are references too, as the call hierarchy leaves out calls from lambdas."""

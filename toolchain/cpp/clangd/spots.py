@@ -11,6 +11,7 @@ from toolchain.cpp.clangd.server import Server
 from toolchain.findings import SOURCE_CHARS, Tree, clip, read_text
 from toolchain.profile import Site
 
+CONSTRUCTOR = 9  # The kind of symbol. Destructors have it too.
 ARGUMENTS = re.compile(r"<[^<>]*>")
 OPERATOR = re.compile(r"\boperator\b\s*(\(\)|[^(]+)")
 
@@ -100,6 +101,8 @@ class Finder:
 
     def _indexed(self, name: Name) -> list[Spot]:
         symbols = self._server.ask("workspace/symbol", {"query": str(name)}) or []
+        if name.scope.rpartition("::")[2] != name.last:  # `Box` is the class, unlike `Box::Box`.
+            symbols = [s for s in symbols if s["kind"] != CONSTRUCTOR or "~" in s["name"]]
         named = ((Name.parse(f"{s['containerName']}::{s['name']}"), s) for s in symbols)
         return self.spots([s["location"] for full, s in named if f"::{full}".endswith(f"::{name}")])
 
