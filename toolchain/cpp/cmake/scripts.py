@@ -4,10 +4,8 @@ import os
 
 from toolchain.cpp import ccache
 from toolchain.cpp.cmake.cache import Variable
-from toolchain.cpp.cmake.seed import Seed
+from toolchain.cpp.cmake.seed import HOOK, Seed
 from toolchain.profile import Site
-
-HOOK = "CMAKE_PROJECT_INCLUDE"
 
 
 def write_scripts(site: Site, seed: Seed) -> list[str]:
@@ -25,7 +23,7 @@ def write_scripts(site: Site, seed: Seed) -> list[str]:
     first.write_text("\n".join(lines), encoding="utf-8")
     included = [f"include({_quoted(path)})" for path in theirs.split(";") if path]
     hook.write_text("\n".join([*included, *_additions(site)]), encoding="utf-8")
-    return ["-C", str(first), f"-D{HOOK}={hook}"]
+    return ["-C", str(first), f"-D{HOOK}={hook}", *seed.options]
 
 
 def _additions(site: Site) -> list[str]:

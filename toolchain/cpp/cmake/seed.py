@@ -14,6 +14,7 @@ from toolchain.cpp.system import Unavailable
 from toolchain.findings import MESSAGE_CHARS, clip, read_text
 from toolchain.profile import Site
 
+HOOK = "CMAKE_PROJECT_INCLUDE"  # Air sets it, and includes what the user had there.
 # These belong to the generator, or would send air's output to where the user's is.
 LEFT_OUT = re.compile(
     r"CMAKE_(?:MAKE_PROGRAM|CONFIGURATION_TYPES|CROSS_CONFIGS|DEFAULT_\w+)"
@@ -35,6 +36,7 @@ class Seed:
     variables: dict[str, Variable] = field(default_factory=dict)
     preset: str = ""
     resolved: str = ""  # The preset as CMake reads it, with all that it includes and inherits.
+    options: list[str] = field(default_factory=list)  # These win over the preset.
 
 
 def seed_for(site: Site, programs: Programs, tree: UsersTree | None) -> Seed:
@@ -45,11 +47,20 @@ def seed_for(site: Site, programs: Programs, tree: UsersTree | None) -> Seed:
         if code:
             said = clip(" ".join(text.split()), MESSAGE_CHARS)
             raise Unavailable(f"{said} Name a preset as `build.preset` in {PROJECT_FILE}.")
-        found = re.findall(r'^  (CMAKE_PROJECT_INCLUDE)(?::\w+)?="(.*)"$', text, re.MULTILINE)
-        variables = {name: Variable("STRING", value) for name, value in found}
-        toolchain = {} if "TOOLCHAIN_FILE" in text else _toolchain(site.root)
-        return Seed(variables | toolchain, preset, text)
+        return _of_preset(preset, text, site.root)
     return Seed(_toolchain(site.root))
+
+
+def _of_preset(name: str, resolved: str, root: Path) -> Seed:
+    values = dict(re.findall(r'^  (\w+)(?::\w+)?="(.*)"$', resolved, re.MULTILINE))
+    variables = {HOOK: Variable("STRING", values[HOOK])} if HOOK in values else {}
+    if not (file := values.get("CMAKE_TOOLCHAIN_FILE")):
+        return Seed(variables | _toolchain(root), name, resolved)
+    # Conan names it relative to the preset's build folder, and keeps the preset beside it.
+    found = [path for folder in usual_folders(root) if os.path.isfile(path := folder / file)]
+    found.sort(key=lambda path: f'"{name}"' not in read_text(path.with_name("CMakePresets.json")))
+    options = [f"-DCMAKE_TOOLCHAIN_FILE={path}" for path in found[:1]]
+    return Seed(variables, name, resolved, options)
 
 
 def _of_tree(tree: UsersTree, root: Path) -> dict[str, Variable]:
