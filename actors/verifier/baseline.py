@@ -29,7 +29,7 @@ class Baseline:
     def having(self, result: TestResult, names: list[str], *statuses: str) -> list[str]:
         """Those of the result's tests and cases that had one of the statuses."""
         owners = _owners(result)
-        self._find_out(owners[name].name for name in names)
+        self.find_out(owners[name].name for name in names)
         return [name for name in names if self.status(owners[name], name) in statuses]
 
     def failed(self, result: TestResult, failing: list[str]) -> list[str]:
@@ -58,17 +58,20 @@ class Baseline:
     def lost_cases(self, result: TestResult, run_if_unknown: bool) -> list[Weakening]:
         """Cases may be renamed and moved, so some are lost only if fewer run in all."""
         if run_if_unknown:
-            self._find_out(test.name for test in result.cases if test.inside)
+            self.find_out(test.name for test in result.cases if test.inside)
         now = {test.name: test for test in result.cases}
         if any(test.inside and test.inside.hidden != 0 for test in result.cases):
             return []  # The receipt says that a crash hides them.
-        known = self._tests.keys() | self._asked
-        compared = [test for name, test in now.items() if name in known or self._status_of_others]
-        if sum(map(_ran, compared)) >= sum(map(_ran, self._tests.values())):
+        earlier, compared = self._tests, list(now.values())
+        if not self._status_of_others:  # Of only some tests, a missing one may be renamed.
+            earlier = {name: test for name, test in earlier.items() if name in now}
+            known = earlier.keys() | self._asked
+            compared = [test for test in compared if test.name in known]
+        if sum(map(_ran, compared)) >= sum(map(_ran, earlier.values())):
             return []
         running = {case for test in result.cases for case in _cases(test)}
         found = []
-        for name, before in self._tests.items():
+        for name, before in earlier.items():
             count = _ran(now[name]) if name in now else 0
             if gone := [case for case in _cases(before) if case not in running]:
                 detail = "ran before, and no longer does"
@@ -78,7 +81,7 @@ class Baseline:
                 found.append(Weakening(subject=name, detail=detail))
         return found
 
-    def _find_out(self, tests: Iterable[str]) -> None:
+    def find_out(self, tests: Iterable[str]) -> None:
         unknown = [n for n in dict.fromkeys(tests) if n not in self._tests and n not in self._asked]
         if unknown and not self._status_of_others:
             self._asked.update(unknown)

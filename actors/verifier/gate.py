@@ -108,18 +108,13 @@ class Gate:
         """Tests that failed before and, as they were written then, still fail on the new code."""
         edited = [path for path in edited if not excused(path)]
         sound = ("passed", "absent", "skipped")
-        passing = {
-            case.name: names
-            for case in run.result.cases
-            if (names := [n for n in _passing(case) if self._before.status(case, n) not in sound])
-        }
-        if not edited or not passing:
+        now = {test.name: test for test in run.result.cases if test.count("passed")}
+        names = [name for name, test in now.items() if self._before.status(test, name) not in sound]
+        if not edited or not names:
             return []
-        names, passed = list(passing), [name for each in passing.values() for name in each]
         command = TestOtherTree(tree=run.left, names=names, restored=edited, origin=self._start)
         original = self._builder(command, TestsFinished).result
         if original.build.status == "passed":
-            now = {case.name: case for case in run.result.cases}
             still = [
                 name
                 for case in original.cases
@@ -128,7 +123,8 @@ class Gate:
             ]
             suspects = self._before.having(original, still, "failed", "unbuilt")
         else:  # An interface has changed, or the tests were what did not compile.
-            suspects = self._before.having(run.result, passed, "failed")
+            self._before.find_out(names)
+            suspects = self._before.mended(run.result)
         errors = [d for case in original.cases for d in case.diagnostics]
         first = next(iter(errors or original.build.diagnostics), None)
         detail = (
@@ -136,12 +132,6 @@ class Gate:
             f"fails on the new code{f' ({first.message})' if first else ''}"
         )
         return [Weakening(subject=name, detail=detail) for name in suspects]
-
-
-def _passing(test: TestCase) -> list[str]:
-    """A program that fails may hold passing cases whose names it does not tell."""
-    named = [name for name, outcome in test.outcomes.items() if outcome == "passed"]
-    return named or [test.name] * bool(test.count("passed"))
 
 
 def _fails(test: TestCase, name: str) -> bool:

@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 from tests.integration.test_cpp_profile import HEAD, project  # noqa: F401
+from tests.support import projects
+from tests.support.standin.model_server import Reply
 from toolchain.cpp.testing import run
 from toolchain.report import REPORT_BYTES, render_build, render_tests
 
@@ -122,3 +124,14 @@ def test_a_test_that_is_a_build_step(project, step):
     project.write({"main.cpp": main.replace("== 2", "== 1")})
     assert [render_tests(project.profile.test()) for _ in range(2)] == ["7 tests passed."] * 2
     assert project.write({"main.cpp": "int f(); int main() { f(); }"}).profile.test().cases == []
+
+
+def test_the_gate_verifies_a_project_whose_only_test_is_a_build_step(rig):
+    step = "add_custom_target(check ALL COMMAND calc_test)"
+    script = projects.CMAKE.replace("add_test(NAME calc_test COMMAND calc_test)", step)
+    projects.lay_out(rig.root, projects.BROKEN | {"CMakeLists.txt": script})
+    rig.script = {"main": [projects.does(projects.call("test"), *projects.FIX), Reply("Done.")]}
+
+    result = rig.run("--direct", "Do it.")
+
+    assert (result["outcome"], result["receipt"]["mended"]) == ("verified", ["calc_test"])

@@ -58,6 +58,9 @@ def receipt(before, after, excused=()):
         ("All tests passed (50 assertions in 3 test cases)", 3, 0),
         ("test cases: 6 | 2 passed | 2 failed | 1 skipped | 1 failed as expected", 3, 2),
         ("[doctest] test cases: 1 | 1 passed | 0 failed | 899 skipped", 1, 0),
+        ("All 63 tests passed.\nAll 63 tests passed.", 63, 0),
+        ("Pass 2, Fail 1\nPass 4, Fail 0", 6, 1),
+        ("2 tests passed\n4 tests passed\nAll 6 tests passed", 6, 0),
         ("sent 40 packets", 1, 0),
     ],
 )

@@ -52,7 +52,8 @@ class CaseOutput:
         self._running = ""
         self._statuses: dict[str, Status] = {}
         self._counts: Counter[str] = Counter()  # By a framework.
-        self._summary: Counter[str] | None = None  # By any other harness: its last one.
+        self._summary: Counter[str] | None = None  # By any other harness.
+        self._last_summary: Counter[str] = Counter()
         self._planned = 0
         self._counted = False
         self._boost_open = 0
@@ -97,7 +98,7 @@ class CaseOutput:
             self.current = self._running = ""
 
     def _read_verdict(self, line: str) -> None:
-        if SIGNAL.match(line):
+        if (self._case or self._boost_open) and SIGNAL.match(line):
             self.caught_signal = True
         if match := GTEST_PLAN.match(line):
             self._planned += int(match[1])
@@ -136,9 +137,17 @@ class CaseOutput:
         if match := next(filter(None, (shape.match(line) for shape in SUMMARIES)), None):
             said = {key: int(n) for key, n in match.groupdict().items()}
             rest = max(0, said.pop("total", 0) - sum(said.values()))
-            self._summary = Counter({"passed": rest, "failed": rest} | said)
+            self._add_summary(Counter({"passed": rest, "failed": rest} | said))
         elif match := HARNESS_FAILED.match(line):
             self._name(next(filter(None, match.groups())), "failed")
+
+    def _add_summary(self, counts: Counter[str]) -> None:
+        """A script may run several programs. A repeat or a grand total adds nothing."""
+        if self._summary is None:
+            self._summary = counts
+        elif counts not in (self._last_summary, self._summary):
+            self._summary = self._summary + counts
+        self._last_summary = counts
 
     def _read_title(self, line: str) -> None:
         """Catch2 prints a case, and indented its sections, between two rules."""
