@@ -1,11 +1,15 @@
 """.air/shared/project.json: what the user has settled about a project."""
 
 import json
+from typing import Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, PositiveInt, ValidationError
 
 from persistence.errors import ConfigError
-from persistence.layout import PROJECT_FILE
+from persistence.git import put
+from persistence.layout import PROJECT_FILE, Project
+
+CHOICE = "build-system"  # In .air/local, as an answer is no change to the project.
 
 
 class TestSettings(BaseModel, extra="forbid"):
@@ -14,10 +18,15 @@ class TestSettings(BaseModel, extra="forbid"):
 
 
 class BuildSettings(BaseModel, extra="forbid"):
-    system: str = ""  # Where the root has several.
+    system: Literal["", "cmake", "meson", "bazel", "make"] = ""  # Where the root has several.
     preset: str = ""  # CMake's.
     tree: str = ""  # An existing build tree of the user's.
     options: list[str] = []  # For configuring air's own tree.
+    command: str = ""  # A shell command that builds, in place of any build system.
+    test: str = ""  # A shell command that tests what `command` built.
+    compile_commands: str = ""  # Where `command` leaves its compile_commands.json.
+    # Turns a hang into a failure where one command, such as `make check`, runs every test.
+    test_seconds: PositiveInt = 600
 
 
 class ProjectFile(BaseModel, extra="allow"):
@@ -36,3 +45,17 @@ def parse_project_file(content: bytes | None) -> ProjectFile:
         raise ConfigError(f"{PROJECT_FILE}: `{where}`: {fault['msg']}. Correct it.") from error
     except ValueError as error:
         raise ConfigError(f"{PROJECT_FILE} is not JSON: {error}. Correct it.") from error
+
+
+def build_settings(project: Project) -> BuildSettings:
+    """The project's own, or else with the system that the user chose when asked."""
+    file, choice = project.root / PROJECT_FILE, project.local / CHOICE
+    settings = parse_project_file(file.read_bytes() if file.exists() else None).build
+    if settings.system or not choice.exists():
+        return settings
+    return settings.model_copy(update={"system": choice.read_text().strip()})
+
+
+def remember_system(project: Project, system: str) -> None:
+    project.local.mkdir(parents=True, exist_ok=True)
+    put(project.local / CHOICE, system)

@@ -1,0 +1,134 @@
+"""What the build systems other than CMake share."""
+
+import json
+import re
+import shutil
+import signal
+import sys
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from bus.messages.evidence import BuildResult, TestCase
+from toolchain.cpp.cmake.programs import ENVIRONMENT
+from toolchain.cpp.output.build import BuildOutput
+from toolchain.cpp.output.tests import TestOutput
+from toolchain.cpp.system import Entry, Launch, Plan, Target, Unavailable
+from toolchain.findings import Finding, Tree
+from toolchain.jobs import compile_jobs
+from toolchain.profile import Site
+from toolchain.transcript import Transcript
+
+FLAG = re.compile(r"(?<![\w-])-[WwfDUp][\w=,+-]*")
+COMMENT = re.compile(r"(?:^|\s)#.*")
+SIGNALLED = 128  # A shell exits with this plus the signal that ended its command.
+CRASHES = (signal.SIGSEGV, signal.SIGABRT, signal.SIGFPE, signal.SIGILL, signal.SIGBUS)
+NO_MEMORY = "The compiler or linker was killed, most likely for lack of memory. Free some."
+
+Reader = Callable[[str], None]
+
+
+class Adapter(ABC):
+    def __init__(self, site: Site) -> None:
+        self.site = replace(site, root=site.root.resolve(), build_root=site.build_root.resolve())
+        self.root = self.site.root
+        self.tree = Tree(self.root, self.root)
+        self.launches: dict[str, Launch] = {}
+
+    def launch(self, name: str) -> Launch | None:
+        return self.launches.get(name)
+
+    def build(self, target: str) -> BuildResult:
+        transcript = Transcript(self.site)
+        try:
+            result = self._build(target, transcript)
+        except Unavailable as error:
+            result = BuildResult(status="unavailable", problem=str(error))
+        log = transcript.keep("build log") if result.diagnostics else None
+        return result.model_copy(
+            update={"commands": transcript.commands, "seconds": transcript.seconds, "log": log}
+        )
+
+    @abstractmethod
+    def _build(self, target: str, transcript: Transcript) -> BuildResult: ...
+
+    def compiled(self, run: Callable[[int, Reader], int]) -> BuildResult:
+        """`run` builds with so many jobs, passes on each line, and returns the exit code."""
+        with compile_jobs(self.site) as free:
+            for jobs in dict.fromkeys((free, 1)):  # One at a time may fit into memory.
+                output = BuildOutput(self.tree, partial(self.site.progress, "build"))
+                failed = run(jobs, output.read) != 0
+                if not (failed and output.out_of_memory):
+                    return BuildResult(
+                        status="failed" if failed else "passed",
+                        diagnostics=output.diagnostics(failed),
+                        more_errors=output.more("error") if failed else 0,
+                        more_warnings=output.more("warning"),
+                    )
+        raise Unavailable(NO_MEMORY)
+
+    def failed(self, findings: Iterable[Finding]) -> BuildResult:
+        return BuildResult(status="failed", diagnostics=list(map(self.tree.diagnostic, findings)))
+
+    def ask(self, argv: Sequence[str]) -> tuple[int, str]:
+        """The exit code and output of a query, which belongs in no log."""
+        said: list[bytes] = []
+        ended = self.site.runner.run(argv, cwd=self.root, output=said.append, env=ENVIRONMENT)
+        return ended.code, b"".join(said).decode(errors="replace")
+
+    def run_suite(
+        self, argv: Sequence[str], transcript: Transcript, read: Reader, env: Mapping[str, str]
+    ) -> tuple[int | None, float]:
+        """The exit code, or None for a hang, and the seconds of a command that runs every test."""
+        self.site.progress("test", 0, 1)
+        limit, started = self.site.settings.test_seconds, time.monotonic()
+        timer = ["timeout", "--foreground", "-k5", str(limit)] if shutil.which("timeout") else []
+        code = transcript.run([*timer, *argv], read, {**ENVIRONMENT, **env}).code
+        seconds = round(time.monotonic() - started, 2)
+        return None if code and seconds >= limit else code, seconds
+
+    def judged(self, name: str, output: TestOutput, code: int | None, seconds: float) -> TestCase:
+        """`code` is None for a test that ran out of time."""
+        if code == 0:
+            return output.passed(name, seconds)
+        if code is None:
+            return output.failed(name, seconds, f"timed out after {seconds:.0f} s", abnormal=True)
+        if crash := next((one for one in CRASHES if code in (-one, SIGNALLED + one)), None):
+            return output.failed(name, seconds, f"crashed with {crash.name}", abnormal=True)
+        return output.failed(name, seconds, "failed by its exit code")
+
+    def write_compile_commands(self, compiles: Iterable[tuple[Path, str, list[str]]]) -> Path:
+        """From the folder, the source and the arguments of each."""
+        listed = [{"directory": str(at), "file": file, "arguments": a} for at, file, a in compiles]
+        path = self.site.build_root / "compile_commands.json"
+        write_own(path, json.dumps(listed))
+        return path
+
+
+def write_own(path: Path, text: str) -> None:
+    """Into a folder where a build may have left a link under that name."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.unlink(missing_ok=True)
+    path.write_text(text)
+
+
+def program(names: Sequence[str], package: str) -> str:
+    """Beside the interpreter is where PyPI's programs are."""
+    for folder in (None, Path(sys.executable).parent):
+        for name in names:
+            if found := shutil.which(name, path=folder):
+                return found if folder else name
+    raise Unavailable(f"{names[0]} is not installed. Install it: {package}.")
+
+
+def flags_in(text: str) -> list[str]:
+    return FLAG.findall(COMMENT.sub("", text))
+
+
+def sketched(texts: Iterable[str], tests: Mapping[str, Entry]) -> Plan:
+    """One target stands for everything, and has every flag that the texts name."""
+    flags = [flag for text in texts for flag in flags_in(text)]
+    return Plan(tests, {"": Target({"the project": flags})})
