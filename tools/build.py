@@ -7,6 +7,7 @@ from pydantic import Field
 from bus.messages.conversation import ToolOutput
 from bus.messages.evidence import BuildResult, Diagnostic, TestResult
 from bus.messages.policy import Amendment, Confinement, Grants
+from toolchain.profiles import assumption
 from toolchain.report import render_build, render_tests
 from tools.sandbox.denials import NETWORK
 from tools.tool import Tool, Workspace
@@ -27,7 +28,7 @@ class Build(Tool):
         result = workspace.host.build(self.target, workspace.confinement)
         if _may_download(result, workspace):
             result = workspace.host.build(self.target, online(workspace.confinement))
-        return build_output(result)
+        return _with_assumption(build_output(result), workspace)
 
 
 class Test(Tool):
@@ -41,7 +42,7 @@ class Test(Tool):
         result = workspace.host.test(self.filter, workspace.confinement)
         if _may_download(result.build, workspace):
             result = workspace.host.test(self.filter, online(workspace.confinement))
-        return test_output(result)
+        return _with_assumption(test_output(result), workspace)
 
 
 def needs_network(build: BuildResult) -> bool:
@@ -57,6 +58,11 @@ def _may_download(build: BuildResult, workspace: Workspace) -> bool:
         return False
     always = Amendment(build_grants=ONLINE, covers_job=True)
     return workspace.host.confirm(DOWNLOAD_QUESTION, DOWNLOAD_DETAIL, always) == "given"
+
+
+def _with_assumption(output: ToolOutput, workspace: Workspace) -> ToolOutput:
+    text = f"{output.text}\n{assumption(workspace.root)}".rstrip()
+    return output.model_copy(update={"text": text})
 
 
 def build_output(result: BuildResult) -> ToolOutput:

@@ -8,7 +8,6 @@ from typing import NoReturn
 
 import click
 
-from actors.builder.for_user import no_sandbox_notice
 from actors.builder.workshop import Workshop
 from bus.messages.evidence import Artifact, BuildResult
 from bus.messages.policy import Amendment
@@ -17,12 +16,14 @@ from persistence.errors import ConfigError
 from persistence.layout import Project
 from persistence.local import prepare_local
 from persistence.permissions import load_policy, remember
+from persistence.project_file import remember_system
 from persistence.secrets import secret_variables
+from toolchain.profiles import assumption, undecided
 from toolchain.report import render_build, render_tests
 from tools.build import DOWNLOAD_DETAIL, DOWNLOAD_QUESTION, ONLINE, needs_network, online
 from tools.masking import learn, learn_root, mask, mask_bytes
 from tools.runner import plain_wait
-from tools.sandbox.runners import build_confinement
+from tools.sandbox.runners import build_confinement, no_sandbox_notice
 from ui.cli.app import this_project
 from ui.inert import inert
 
@@ -63,6 +64,15 @@ def _may_download(build: BuildResult) -> bool:
     return bool(answer != "no")
 
 
+def _choose_system(project: Project) -> None:
+    if sys.stdin.isatty() and sys.stderr.isatty() and (found := undecided(project.root)):
+        choices = click.Choice(found, case_sensitive=False)
+        answer = click.prompt(
+            "Which build system should air use?", found[0], type=choices, err=True
+        )
+        remember_system(project, answer)
+
+
 def _logs(project: Project) -> Artifacts:
     return Artifacts(project.local / "logs")
 
@@ -70,6 +80,7 @@ def _logs(project: Project) -> Artifacts:
 @contextmanager
 def open_workshop(project: Project, network: bool = False) -> Iterator[Workshop]:
     prepare_local(project)
+    _choose_system(project)
     _logs(project).keep_latest(LOGS_KEPT)
     confinement = build_confinement(load_policy(project))
     confinement = online(confinement) if network else confinement
@@ -98,6 +109,8 @@ def _report(text: str, build: BuildResult, log: Artifact | None, green: bool) ->
         raise ConfigError(build.problem)
     if notice := no_sandbox_notice(this_project().root):
         click.echo(f"air: {notice}", err=True)
+    if assumed := assumption(this_project().root):
+        click.echo(f"air: {assumed}", err=True)
     click.echo(inert(mask(text)))
     if log and log.address in text:
         click.secho(

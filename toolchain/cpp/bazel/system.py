@@ -88,7 +88,7 @@ class Bazel(Adapter):
         self.site.progress("test", 0, len(names))
         argv = [*self._command("test"), "-k", f"--jobs={self.site.jobs}", "--test_output=all"]
         argv += ["--nocache_test_results", "--test_summary=short", "--", *names]
-        transcript.run(argv, read, ENVIRONMENT)
+        self._run(argv, read, transcript)
         return [
             self._case(name, outputs[name], logs.get(name), *verdicts.get(name, ("FAILED", 0)))
             for name in names
@@ -129,7 +129,7 @@ class Bazel(Adapter):
                     read(SANDBOXED.sub("", line))
 
             argv = [*self._command("build"), "-k", f"--jobs={jobs}", "--", target or EVERYTHING]
-            return transcript.run(argv, sort, ENVIRONMENT).code
+            return self._run(argv, sort, transcript)
 
         result = self.compiled(run)
         if result.status == "passed" or not errors:
@@ -138,6 +138,14 @@ class Bazel(Adapter):
         own = self.failed([error for error in errors if error.place.in_project] or errors[:1])
         located = [found for found in result.diagnostics if found.path]
         return result.model_copy(update={"diagnostics": own.diagnostics + located})
+
+    def _run(self, argv: list[str], read: Reader, transcript: Transcript) -> int:
+        try:
+            return transcript.run(argv, read, ENVIRONMENT).code
+        finally:  # Bazel links every folder of the root. This link is a loop, which stops `//...`.
+            for link in (self.site.build_root / OUTPUT).glob("base/execroot/*/.air"):
+                if link.is_symlink():
+                    link.unlink()
 
     def _case(
         self, name: str, output: TestOutput, log: Path | None, verdict: str, seconds: float
