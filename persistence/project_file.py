@@ -6,7 +6,6 @@ from typing import Literal
 from pydantic import BaseModel, PositiveInt, ValidationError
 
 from persistence.errors import ConfigError
-from persistence.git import put
 from persistence.layout import PROJECT_FILE, Project
 
 CHOICE = "build-system"  # In .air/local, as an answer is no change to the project.
@@ -58,4 +57,4 @@ def build_settings(project: Project) -> BuildSettings:
 
 def remember_system(project: Project, system: str) -> None:
     project.local.mkdir(parents=True, exist_ok=True)
-    put(project.local / CHOICE, system)
+    (project.local / CHOICE).write_text(system)

@@ -15,6 +15,13 @@ def pytest_runtest_makereport(item):
     return report
 
 
+@pytest.fixture(autouse=True)
+def private_home(tmp_path_factory, monkeypatch):
+    """What a test runs in its own process must not use the developer's ~/.air or ccache."""
+    monkeypatch.setenv("AIR_HOME", str(tmp_path_factory.getbasetemp() / "air-home"))
+    monkeypatch.setenv("CCACHE_DIR", str(tmp_path_factory.getbasetemp() / "ccache"))
+
+
 @pytest.fixture
 def rig(tmp_path):
     rig = Rig(tmp_path)

@@ -57,7 +57,9 @@ class Tree:
     def place(self, path: str, line: str | int = 0) -> Place | None:
         """None if there is no such file, as when other text merely looks like a place."""
         if path not in self._known:
-            tries = (os.path.join(base, path) for base in (self._root, self._build))
+            # ccache makes paths relative to the build folder.
+            bases = (self._build, self._root) if path[:3] == "../" else (self._root, self._build)
+            tries = (os.path.join(base, path) for base in bases)
             if (found := next(filter(os.path.isfile, tries), None)) is None:
                 return None
             self._known[path] = self._shown(found)

@@ -27,7 +27,7 @@ SYSTEMS = {  # In order of preference.
         "CMake",
         ("CMakeLists.txt",),
         "cmake.system.CMake",
-        "CMake and CTest; air configures and builds it in .air/build.",
+        "CMake and CTest; air builds it in the user's build tree, or else in .air/build.",
     ),
     "meson": System(
         "Meson", ("meson.build",), "meson.system.Meson", "Meson; air configures and builds it."

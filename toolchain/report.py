@@ -12,11 +12,15 @@ REMARKS = 3  # Of crashes and hangs; more would crowd out the failures themselve
 
 
 def render_build(build: BuildResult) -> str:
-    return _build(build) + _denial(build)
+    return _build(build) + _folder(build) + _denial(build)
 
 
 def render_tests(result: TestResult) -> str:
-    return _tests(result) + _denial(result.build)
+    return _tests(result) + _folder(result.build) + _denial(result.build)
+
+
+def _folder(build: BuildResult) -> str:
+    return build.folder and f" (Build tree: {build.folder})"
 
 
 def _denial(build: BuildResult) -> str:
@@ -31,11 +35,13 @@ def _build(build: BuildResult) -> str:
     errors = [found for found in build.diagnostics if found.severity == "error"]
     if build.status == "failed":
         where = " in a test that it runs" if errors and errors[0].stage == "test" else ""
-        title = f"Build failed{where}: {_count(len(errors) + build.more_errors, 'error')}."
-        return _failure(title, [("", error) for error in errors], build.log, build.more_errors)
+        title = f"Build failed{where}: {counted(len(errors) + build.more_errors, 'error')}."
+        return failure_report(
+            title, [("", error) for error in errors], build.log, build.more_errors
+        )
     if warnings := len(build.diagnostics) + build.more_warnings:
         log = f" Log: {build.log.address}" if build.log else ""
-        return f"Build passed with {_count(warnings, 'warning')}.{log}"
+        return f"Build passed with {counted(warnings, 'warning')}.{log}"
     return "Build passed."
 
 
@@ -51,8 +57,8 @@ def _tests(result: TestResult) -> str:
     if not result.named("failed"):
         if not passed:
             return f"No tests ran, which is not a pass: 0 passed{rest}."
-        return f"{_count(passed, 'test')}{scope} passed{rest}."
-    title = f"{_count(result.count('failed'), 'test')}{scope} failed, {passed} passed{rest}."
+        return f"{counted(passed, 'test')}{scope} passed{rest}."
+    title = f"{counted(result.count('failed'), 'test')}{scope} failed, {passed} passed{rest}."
     title = "\n".join([title, *_remarks(result)])
     # Every test's first failure comes before any test's second.
     ranked = [
@@ -61,7 +67,7 @@ def _tests(result: TestResult) -> str:
         for rank, found in enumerate(case.diagnostics)
     ]
     ranked.sort(key=lambda entry: entry[0])
-    return _failure(title, [(label, found) for _, label, found in ranked], result.log)
+    return failure_report(title, [(label, found) for _, label, found in ranked], result.log)
 
 
 def _remarks(result: TestResult) -> list[str]:
@@ -81,7 +87,7 @@ def _stop(case: TestCase) -> str:
     """What a crash or a hang kept from running, and where the debugger's account is."""
     said = []
     if (inside := case.inside) and inside.hidden:
-        said.append(f"It stopped early, so {_count(inside.hidden, 'later case')} did not run.")
+        said.append(f"It stopped early, so {counted(inside.hidden, 'later case')} did not run.")
     elif inside and inside.hidden is None:
         said.append("It stopped early, so any later cases did not run.")
     if case.evidence:
@@ -89,7 +95,7 @@ def _stop(case: TestCase) -> str:
     return " ".join([f"[{_clip(case.name, NAMES_BYTES // 4)}]", *said]) if said else ""
 
 
-def _failure(
+def failure_report(
     title: str, failures: Sequence[tuple[str, Diagnostic]], log: Artifact | None, unlisted: int = 0
 ) -> str:
     """Spends the room on headlines first, then on source lines, then on notes."""
@@ -124,13 +130,13 @@ def _headline(label: str, found: Diagnostic) -> str:
 
 
 def _footer(failures: int, lines: int, log: Artifact | None) -> list[str]:
-    counts = [_count(n, noun) for n, noun in ((failures, "more error"), (lines, "note")) if n]
+    counts = [counted(n, noun) for n, noun in ((failures, "more error"), (lines, "note")) if n]
     parts = [f"Left out: {' and '.join(counts)}."] if counts else []
     parts += [f"Log: {log.address}"] if log else []
     return [" ".join(parts)] if parts else []
 
 
-def _count(n: int, noun: str) -> str:
+def counted(n: int, noun: str) -> str:
     return f"{n} {noun}{'' if n == 1 else 's'}"
 
 

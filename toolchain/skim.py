@@ -10,7 +10,7 @@ FOCUS_BYTES = 2**20  # After that, so much around the signs of a failure.
 BEFORE_BYTES, AFTER_BYTES = 16_384, 8192  # An instantiation chain comes before its error.
 SIGNS = (b"rror:", b" error ", b"undefined ", b"multiple def", b"Sanitizer", b"ssertion", b"ailure")
 # Lines that give a run its structure, and are never left out.
-LANDMARKS = (b" Test ", b"FAILED", b" OK ]", b"[ RUN ")
+LANDMARKS = (b" Test ", b"FAILED", b" OK ]", b"SKIPPED ]", b"[ RUN ")
 PROGRESS = re.compile(rb"^\[[ \d/%]+\] .*\n", re.MULTILINE)
 
 

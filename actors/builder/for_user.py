@@ -23,13 +23,12 @@ from bus.messages.policy import Confinement
 from bus.messages.store import Fetch, KeepArtifact
 from persistence.errors import StorageError
 from persistence.layout import Project
-from persistence.permissions import load_policy
 from toolchain.capture import Capture
 from toolchain.profile import Runner
 from tools.build import build_output, test_output
 from tools.host import Interrupted, Wait
 from tools.runner import ProcessRunner
-from tools.sandbox.runners import sandbox_problem
+from tools.sandbox.runners import no_sandbox_notice
 from tools.shell import run_command
 
 COMMAND_SECONDS = 24 * 3600  # The user is watching, and can interrupt it.
@@ -64,12 +63,6 @@ def confinement_for(command: Message, project: Project) -> Confinement:
         case ShowChanges():
             return Confinement(sandboxed=not sandbox_problem(project.root))
     return Confinement()  # The rest run nothing.
-
-
-def no_sandbox_notice(root: Path) -> str:
-    problem = sandbox_problem(root)
-    needless = not problem or load_policy(Project(root)).mode == "trusted"
-    return "" if needless else f"Running with no sandbox: {problem}"
 
 
 def run_for_user(

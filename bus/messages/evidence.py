@@ -38,6 +38,7 @@ class BuildResult(Message):
     commands: list[str] = []
     seconds: float = 0
     diagnostics: list[Diagnostic] = []  # A failed build always has at least one error.
+    folder: str = ""  # The user's own build tree, if the build was there.
     more_errors: int = 0  # Found, but too many to list in `diagnostics`.
     more_warnings: int = 0
     denied: str = ""  # What the sandbox seems to have kept from a failed build, or from its tests.

@@ -49,7 +49,7 @@ class Rig:
         # Role -> replies by step, or a policy. A reply may be a function of the request.
         self.script = {}
         self.server = ModelServer(self._answer)
-        inherited = ("PATH", "HOME", "LANG", "CXX", "CC")
+        inherited = ("PATH", "HOME", "LANG", "CXX", "CC", "CCACHE_DIR")
         self.env = {name: os.environ[name] for name in inherited if name in os.environ} | {
             "AIR_HOME": str(self.home),
             "ANTHROPIC_API_KEY": "test-key-anthropic",

@@ -11,6 +11,7 @@ from typing import Self
 
 from bus.messages.policy import Confinement, Policy
 from persistence.layout import Project
+from persistence.permissions import load_policy
 from toolchain.profile import Exit, Runner
 from tools.host import Wait
 from tools.runner import CannotStart, ProcessRunner
@@ -32,6 +33,12 @@ def _bubblewrap_problem(place: Path | str, _path: str | None) -> str:
     """It is asked at every step, and the answer depends only on these."""
     root = place if isinstance(place, Path) else Project.around(Path(place), lambda _: False).root
     return bubblewrap.problem(bubblewrap.find(root))
+
+
+def no_sandbox_notice(root: Path) -> str:
+    problem = sandbox_problem(root)
+    needless = not problem or load_policy(Project(root)).mode == "trusted"
+    return "" if needless else f"Running with no sandbox: {problem}"
 
 
 def own_confinement(policy: Policy) -> Confinement:

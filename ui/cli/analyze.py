@@ -6,11 +6,11 @@ import sys
 import click
 
 from actors.builder import analysis
-from actors.builder.for_user import no_sandbox_notice
 from bus.messages.analysis import RunAnalysis
 from persistence.errors import ConfigError
 from toolchain.cpp.system import Unavailable
 from tools.masking import mask
+from tools.sandbox.runners import no_sandbox_notice
 from ui.cli.app import this_project
 from ui.cli.toolchain import open_workshop
 from ui.inert import inert

@@ -72,8 +72,8 @@ def _gist(message: Message) -> str:
         case BuildFinished():
             return _build(message.result)
         case TestsFinished(result=run) if run.cases:
-            failed = _listed(run.named("failed"))
-            return f"{len(run.named('passed'))} passed" + (f", failed: {failed}" if failed else "")
+            failed = _listed(run.cases_named("failed"))
+            return f"{run.count('passed')} passed" + (f", failed: {failed}" if failed else "")
         case TestsFinished(result=run):
             return f"{_build(run.build)} {run.problem}"
         case Record():

@@ -158,9 +158,7 @@ def _tests(facts: Facts) -> Text | None:
         return None
     colour = facts.palette.for_status("passed" if tests.green else "failed" if tests.cases else "")
     mark = "✓" if tests.green else "✗"
-    return _labelled(
-        facts, "test", (f"{mark} {len(tests.named('passed'))}/{len(tests.cases)}", colour)
-    )
+    return _labelled(facts, "test", (f"{mark} {tests.count('passed')}/{tests.total}", colour))
 
 
 def _debug(facts: Facts) -> Text | None:

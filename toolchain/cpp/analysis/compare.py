@@ -13,7 +13,7 @@ from toolchain.cpp.analysis.includers import Includers
 from toolchain.cpp.database import Database
 from toolchain.findings import SOURCE_CHARS, clip, read_text
 from toolchain.profile import Site
-from toolchain.report import _count, _failure
+from toolchain.report import counted, failure_report
 
 GAP_BYTES = 160  # These two leave most of a report to the findings.
 GAPS_SHOWN = 4
@@ -45,8 +45,8 @@ class Analysis:
 
     def report(self, baseline: str) -> str:
         older = f", {len(self._old)} older" if self._old else ""
-        title = f"{_count(len(self._new), 'new finding')}{older}"
-        lines = [f"{title} in {_count(len(self.analyzed), 'file')}. Baseline: {baseline}."]
+        title = f"{counted(len(self._new), 'new finding')}{older}"
+        lines = [f"{title} in {counted(len(self.analyzed), 'file')}. Baseline: {baseline}."]
         missing = [name for name in analyzers.ANALYZERS if name not in analyzers.installed()]
         lines += [f"{name} is not installed." for name in missing]
         for reason, paths in list(self._gaps.items())[:GAPS_SHOWN]:
@@ -54,7 +54,7 @@ class Analysis:
             lines.append(f"Not analyzed ({_short(reason)}): {names}")
         if len(self._gaps) > GAPS_SHOWN:
             lines[-1] += " and more"
-        return _failure("\n".join(lines), [("", found) for found in self.findings], None)
+        return failure_report("\n".join(lines), [("", found) for found in self.findings], None)
 
     def _units(self, paths: Sequence[str], code: Sequence[str], database: Database) -> list[str]:
         units = [path for path in paths if path in database]

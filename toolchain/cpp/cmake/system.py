@@ -142,7 +142,9 @@ class CMake:
 
     def _build(self, target: str, transcript: Transcript) -> BuildResult:
         if self._theirs:
-            return self._build_theirs(self._theirs, target, transcript)
+            result = self._build_theirs(self._theirs, target, transcript)
+            folder = str(self._folder.relative_to(self._site.root))
+            return result.model_copy(update={"folder": folder})
         site, programs, tree = self._site, Programs.find(), self._tree()
         configure = self._configure(transcript)
         found: list[Diagnostic] = [tree.diagnostic(finding) for finding in configure.ensure()]
