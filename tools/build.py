@@ -7,7 +7,9 @@ from pydantic import Field
 from bus.messages.conversation import ToolOutput
 from bus.messages.evidence import BuildResult, Diagnostic, TestResult
 from bus.messages.policy import Amendment, Confinement, Grants
-from toolchain.profiles import assumption
+from persistence.layout import Project
+from persistence.project_file import remember_system
+from toolchain.profiles import SYSTEMS, assumption, undecided
 from toolchain.report import render_build, render_tests
 from tools.sandbox.denials import NETWORK
 from tools.tool import Tool, Workspace
@@ -25,6 +27,7 @@ class Build(Tool):
     target: str = Field("", description="Default: everything")
 
     def run(self, workspace: Workspace) -> ToolOutput:
+        _choose_system(workspace)
         result = workspace.host.build(self.target, workspace.confinement)
         if _may_download(result, workspace):
             result = workspace.host.build(self.target, online(workspace.confinement))
@@ -39,6 +42,7 @@ class Test(Tool):
     filter: str = Field("", description="Regex on test names. Default: all")
 
     def run(self, workspace: Workspace) -> ToolOutput:
+        _choose_system(workspace)
         result = workspace.host.test(self.filter, workspace.confinement)
         if _may_download(result.build, workspace):
             result = workspace.host.test(self.filter, online(workspace.confinement))
@@ -58,6 +62,18 @@ def _may_download(build: BuildResult, workspace: Workspace) -> bool:
         return False
     always = Amendment(build_grants=ONLINE, covers_job=True)
     return workspace.host.confirm(DOWNLOAD_QUESTION, DOWNLOAD_DETAIL, always) == "given"
+
+
+def _choose_system(workspace: Workspace) -> None:
+    found = undecided(workspace.root)
+    detail = f"It has {', '.join(SYSTEMS[key].title for key in found)}. air remembers the answer."
+    for key in found:
+        question = f"Build this project with {SYSTEMS[key].title}?"
+        if (wanted := key == found[-1] or workspace.host.prefers(question, detail)) is None:
+            return
+        if wanted:
+            remember_system(Project(workspace.root), key)
+            return
 
 
 def _with_assumption(output: ToolOutput, workspace: Workspace) -> ToolOutput:

@@ -43,6 +43,9 @@ class Host(Display, Protocol):
     def confirm(self, title: str, detail: str, always: Amendment | None = None) -> Consent:
         """Ask the user. With `always`, they may also have it remembered."""
 
+    def prefers(self, title: str, detail: str) -> bool | None:
+        """Ask what needs no answer. With nobody there it is None, and nothing is recorded."""
+
     def intend(self, path: str, before: str, after: str) -> None:
         """Record durably that a file is about to go from one hash to another."""
 

@@ -28,7 +28,7 @@ from toolchain.profile import Runner
 from tools.build import build_output, test_output
 from tools.host import Interrupted, Wait
 from tools.runner import ProcessRunner
-from tools.sandbox.runners import no_sandbox_notice
+from tools.sandbox.runners import no_sandbox_notice, sandbox_problem
 from tools.shell import run_command
 
 COMMAND_SECONDS = 24 * 3600  # The user is watching, and can interrupt it.

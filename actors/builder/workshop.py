@@ -14,7 +14,7 @@ from bus.messages.policy import Confinement
 from persistence.extras import copy_extras
 from persistence.layout import PROJECT_FILE, Project
 from persistence.locks import locked
-from persistence.project_file import parse_project_file
+from persistence.project_file import build_settings, parse_project_file
 from persistence.snapshots import Snapshots
 from toolchain.profile import Edit, Site
 from toolchain.profiles import no_build, profile_for
@@ -51,8 +51,7 @@ class Workshop:
         self.snapshots = Snapshots(project, self._pulse)
         self.runner = self._runners.get(confinement)
         jobs = os.cpu_count() or 1
-        file = project.root / PROJECT_FILE
-        settings = parse_project_file(file.read_bytes() if file.exists() else None).build
+        settings = build_settings(project)
         self.site = Site(
             project.root, project.build_root, self.runner, jobs, self._log, progress, settings
         )

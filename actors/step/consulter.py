@@ -19,13 +19,24 @@ class Consulter:
         return job.policy if job else Policy(mode="read-only")
 
     def confirm(self, title: str, detail: str, always: Amendment | None = None) -> Consent:
-        job = self._actor.ledger.open_job
-        assert job
         choices: dict[Choice, str] = {"yes": "Allow once", "always": "Always allow", "no": "Deny"}
         if always and always.covers_job:
             choices["yes"] = "Allow for this job"
         if always is None:
             del choices["always"]
+        return self._ask(title, detail, choices, always)
+
+    def prefers(self, title: str, detail: str) -> bool | None:
+        if not ((job := self._actor.ledger.open_job) and job.attended):
+            return None
+        consent = self._ask(title, detail, {"yes": "Yes", "no": "No"}, None)
+        return None if consent == "nobody there" else consent == "given"
+
+    def _ask(
+        self, title: str, detail: str, choices: dict[Choice, str], always: Amendment | None
+    ) -> Consent:
+        job = self._actor.ledger.open_job
+        assert job
         about = hashlib.sha256(f"{title}\0{detail}".encode(errors="replace")).hexdigest()[:8]
         question = QuestionAsked(
             question=f"{self._place}:{about}",

@@ -50,6 +50,10 @@ class BusHost:
         self._commit()
         return self._consulter.confirm(title, detail, always)
 
+    def prefers(self, title: str, detail: str) -> bool | None:
+        self._commit()
+        return self._consulter.prefers(title, detail)
+
     def wait(self, fds: Sequence[int], timeout: float | None) -> list[int]:
         self._commit()
         if self._actor.interrupted:
