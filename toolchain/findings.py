@@ -59,7 +59,11 @@ class Tree:
         if path not in self._known:
             # ccache makes paths relative to the build folder.
             bases = (self._build, self._root) if path[:3] == "../" else (self._root, self._build)
-            tries = (os.path.join(base, path) for base in bases)
+            # With a relative build folder in the debug information, some tools name it twice.
+            once = re.sub(
+                r"(?:^|(?<=/))((?:\./)?\.air/build/(?:[^./][^/]*/)*)(?:\./)?\1", r"\1", path
+            )
+            tries = (os.path.join(base, each) for each in (once, path) for base in bases)
             if (found := next(filter(os.path.isfile, tries), None)) is None:
                 return None
             self._known[path] = self._shown(found)

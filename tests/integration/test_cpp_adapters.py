@@ -192,3 +192,41 @@ def test_the_order_holds_until_the_user_chooses(tmp_path):
     assert describe(tmp_path).startswith("Meson") and not assumption(tmp_path)
     (tmp_path / "Makefile").write_text("# CMAKE generated file: DO NOT EDIT!\n")
     assert systems_in(tmp_path) == ["cmake", "meson"]
+
+
+FAILS = "int main() { return 1; }\n"
+
+
+def test_make_never_remakes_a_file_that_the_user_has_adjusted(site_of):
+    rules = "include config.mk\nconfig.h config.mk: ; echo '# default' >$@\nsrc/calc.o: config.h\n"
+    own = {"config.h": "// mine\n", "config.mk": "# mine\n"}
+    site = site_of("make", Makefile=MAKEFILE + rules, **own)
+
+    assert profile_for(site).test().green
+    assert {name: (site.root / name).read_text() for name in own} == own
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"Makefile": "t: t.cpp\ntest: ; ./t\n", "test/data": "", "t.cpp": FAILS},
+        {"Makefile": "all:\ncheck: ; cd s && make check\n", "s/Makefile": "check: ; false\n"},
+        {
+            "Makefile": "check: ; sh ./t.sh; true\n",
+            "t.sh": "echo '[ RUN      ] A.b'; echo '[  FAILED  ] A.b (0 ms)'; exit 1\n",
+        },
+    ],
+    ids=["a folder called test", "a plain make", "a lost exit code"],
+)
+def test_a_failure_behind_a_careless_makefile_is_seen(site_of, files):
+    assert profile_for(site_of("make", **files)).test().named("failed")
+
+
+def test_a_program_that_a_shell_starts_for_ctest_is_built(site_of):
+    project = (
+        "cmake_minimum_required(VERSION 3.16)\nproject(p CXX)\nenable_testing()\n"
+        "add_executable(unit EXCLUDE_FROM_ALL tests/other_test.cpp)\n"
+        "add_test(NAME u COMMAND sh -c \"'$<TARGET_FILE:unit>' --x\")\n"
+    )
+
+    assert profile_for(site_of("make", **{"CMakeLists.txt": project})).test().green

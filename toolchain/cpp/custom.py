@@ -46,8 +46,8 @@ class Custom(Adapter):
 
     def run_tests(self, names: Sequence[str], transcript: Transcript) -> list[TestCase]:
         output, argv = TestOutput(self.tree), ["sh", "-ec", self.site.settings.test]
-        ended = self.run_suite(argv, transcript, output.read, self._variables(self.site.jobs))
-        return [self.judged(NAME, output, *ended)]
+        code, took = self.run_suite(argv, transcript, output.read, self._variables(self.site.jobs))
+        return [self.judged(NAME, output, 1 if code == 0 and output.saw_failure else code, took)]
 
     def plan(self) -> Plan | None:
         return None  # A command tells nothing of what it builds.

@@ -1,5 +1,6 @@
 """What the C++ profile needs of a build system."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -41,7 +42,8 @@ class Plan:
     inputs: Sequence[str] = ()  # The project's files that all this was worked out from.
 
     def run_by(self, entry: Entry) -> list[str]:
-        return [word for word in entry.command if word in self.targets]
+        words = (part for word in entry.command for part in {word, *re.split(r"[\s;\"']", word)})
+        return [word for word in words if word and word in self.targets]
 
     @property
     def test_targets(self) -> set[str]:

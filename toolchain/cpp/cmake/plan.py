@@ -48,9 +48,11 @@ def configured_plan(root: Path, build: Path) -> Plan:
         if target["type"] == "EXECUTABLE"
     }
     by_file_name = {os.path.basename(path): name for path, name in programs.items()}
+    in_build = re.compile(rf"{re.escape(str(build))}/[^\s\"';]+")  # Also inside `sh -c`.
 
     def portable(word: str) -> str:
-        word = programs.get(word, word).replace(str(build), "<build>")
+        word = programs.get(word) or in_build.sub(lambda at: programs.get(at[0], at[0]), word)
+        word = word.replace(str(build), "<build>")
         return word.replace(f"{root}/", "").replace(str(root), ".")
 
     inputs = configured_inputs(build)

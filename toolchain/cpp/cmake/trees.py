@@ -92,12 +92,13 @@ class UsersTree:
         return sorted(targets.intersection(self._test_words()))
 
     def _test_words(self) -> Iterator[str]:
+        built = re.compile(rf"{re.escape(str(self.path))}/[^\s\"';]+")  # Also inside `sh -c`.
         for name, words in generated_commands(self.path):
             if name == "add_test" and words:
                 if match := UNDISCOVERED.fullmatch(words[0]):
                     yield match[1]
                 yield from (os.path.basename(word) for word in words[1:2])
-                yield from (os.path.basename(w) for w in words[2:] if w.startswith(str(self.path)))
+                yield from (os.path.basename(path) for w in words[2:] for path in built.findall(w))
 
 
 def find_tree(root: Path, settings: BuildSettings) -> UsersTree | None:

@@ -6,13 +6,16 @@ time that says nothing of its sources.
 
 import json
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Container, Iterator
 from pathlib import Path
 
 from toolchain.cpp.adapter import write_own
 from toolchain.cpp.files import HEADERS, suffix
 from toolchain.cpp.make.rehearsal import Rehearsal
 from toolchain.findings import read_text
+
+INCLUDES_DEPENDENCIES = re.compile(r"^\s*[-s]?include\b.*(?:\.d\b|(?i:dep))", re.MULTILINE)
 
 
 class Freshness:
@@ -36,16 +39,20 @@ class Freshness:
     def _state(self) -> dict[str, str]:
         products = self._rehearsal.products
         compiles = [one.argv for one in products.values() if one.sources]
-        followed = all({"-MD", "-MMD"} & set(argv) for argv in compiles)
+        texts = (read_text(self._root / path) for path in self._rehearsal.makefiles)
+        followed = any(map(INCLUDES_DEPENDENCIES.search, texts)) and all(
+            {"-MD", "-MMD"} & set(argv) for argv in compiles
+        )
         state = {}
-        for path in (*products, *(() if followed else self._headers())):
+        for path in (*products, *(() if followed else files_in(self._root, HEADERS))):
             if (file := self._root / path).exists():
                 # No copy or move keeps the ctime.
                 command = products[path].argv if path in products else ""
                 state[path] = f"{file.stat().st_ctime_ns} {command}"
         return state
 
-    def _headers(self) -> Iterator[str]:
-        for folder, inner, names in os.walk(self._root):
-            inner[:] = [name for name in inner if not name.startswith(".")]
-            yield from (os.path.join(folder, name) for name in names if suffix(name) in HEADERS)
+
+def files_in(root: Path, suffixes: Container[str]) -> Iterator[str]:
+    for folder, inner, names in os.walk(root):
+        inner[:] = [name for name in inner if not name.startswith(".")]
+        yield from (os.path.join(folder, name) for name in names if suffix(name) in suffixes)

@@ -5,12 +5,14 @@ import re
 import signal
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 from bus.messages.evidence import BuildResult, TestCase
 from toolchain.cpp.adapter import CRASHES, Adapter, Reader, program, sketched
 from toolchain.cpp.cmake.programs import ENVIRONMENT
-from toolchain.cpp.make.freshness import Freshness
+from toolchain.cpp.files import UNITS
+from toolchain.cpp.make.freshness import Freshness, files_in
 from toolchain.cpp.make.rehearsal import FOLDER, STEP, Rehearsal
 from toolchain.cpp.output.tests import TestOutput
 from toolchain.cpp.shell import Command, commands, entries, lines_of
@@ -19,6 +21,7 @@ from toolchain.findings import NOWHERE, Finding, read_text
 from toolchain.profiles import MAKEFILES
 from toolchain.transcript import Transcript
 
+UNITS_REHEARSED = 4000  # More would not fit on a command line.
 TEST_GOALS = ("check", "test")
 TEST_RULE = re.compile(r"^(?:\w+ )*(?:check|test)(?: \w+)* *:.*\n((?:\t.*\n?)*)", re.MULTILINE)
 IGNORING = re.compile(
@@ -52,12 +55,17 @@ class Make(Adapter):
         assert self._testing
         goal, rehearsal = self._testing
         run = _TestRun(TestOutput(self.tree), rehearsal)
-        argv = [*self._make, "-k", "--trace", goal]
+        argv = [*self._make, "-k", "--trace", _always(goal), goal]
         code, seconds = self.run_suite(argv, transcript, run.read, {"GNUMAKEFLAGS": ""})
         self._freshness.record()
         if last := run.culprit:
             self.launches = {names[0]: Launch(last.argv, self.root / last.folder, last.env)}
-        return [self.judged(names[0], run.output, code and (run.code or code), seconds)]
+        code = code and (run.code or code)
+        return [
+            self.judged(
+                names[0], run.output, 1 if code == 0 and run.output.saw_failure else code, seconds
+            )
+        ]
 
     def plan(self) -> Plan | None:
         try:
@@ -85,8 +93,10 @@ class Make(Adapter):
             return self.failed([Finding("configure", broken[3], place)])
         goals = [target] if target else self._goals
         trusted = self._generated or self._freshness.holds()
-        anew = [] if trusted or target else self._anew
-        total = len(self._everything.steps if anew else self._rehearse(goals, []).steps)
+        if anew := not (trusted or target):
+            inside = (p for p in self._everything.products if not p.startswith(("/", "..")))
+            self.ask(["rm", "-f", "--", *inside])
+        total = len(self._rehearse(goals, []).steps)
 
         def run(jobs: int, read: Reader) -> int:
             done = 0
@@ -97,7 +107,7 @@ class Make(Adapter):
                 done += step
                 read(f"[{done}/{max(done, total)}] " if step else line)
 
-            argv = [*self._make, "-k", f"-j{jobs}", "--trace", *anew, "--", *goals]
+            argv = [*self._make, "-k", f"-j{jobs}", "--trace", "--", *goals]
             return transcript.run(argv, counted, ENVIRONMENT).code
 
         result = self.compiled(run)
@@ -116,8 +126,11 @@ class Make(Adapter):
 
     @cached_property
     def _anew(self) -> list[str]:
-        kept = [f"--old-file={name}" for name in MAKEFILES if (self.root / name).exists()]
-        return [] if self._generated else ["-B", *kept]
+        """As if every source had just changed. `-B` would also remake a user's own config.h."""
+        if self._generated:
+            return []
+        units = islice(files_in(self.root, UNITS), UNITS_REHEARSED)
+        return [f"-W{name}" for unit in units for name in (unit, os.path.relpath(unit, self.root))]
 
     @cached_property
     def _opening(self) -> str:
@@ -136,14 +149,17 @@ class Make(Adapter):
     @cached_property
     def _testing(self) -> tuple[str, Rehearsal] | None:
         for goal in TEST_GOALS:
-            rehearsal = self._rehearse([goal], self._anew)
-            if entries(rehearsal.others):
+            rehearsal = self._rehearse([goal], [*self._anew, _always(goal)])
+            # A dry run does not follow a `make` that is not written as $(MAKE).
+            hidden = (c.argv for c in rehearsal.others if c.argv[:1] in (["make"], ["gmake"]))
+            if entries(rehearsal.others) or any(set(argv) & set(TEST_GOALS) for argv in hidden):
                 return goal, rehearsal
         return None
 
     @cached_property
     def _everything(self) -> Rehearsal:
-        return self._rehearse([*self._goals, *(self._testing or ())[:1]], self._anew)
+        tests = [self._testing[0]] if self._testing else []
+        return self._rehearse([*self._goals, *tests], [*self._anew, *map(_always, tests)])
 
     @cached_property
     def _freshness(self) -> Freshness:
@@ -180,6 +196,11 @@ class _TestRun:
         if line.partition(" ")[0] not in self._firsts:
             return []
         return [self._known[one.words] for one in commands(line) if one.words in self._known]
+
+
+def _always(goal: str) -> str:
+    """Or a folder called `test` would leave `make test` nothing to do."""
+    return f"--eval=.PHONY: {goal}"
 
 
 def _ignored(text: str) -> str:

@@ -44,6 +44,12 @@ class TestOutput:
         inside = self._cases.inside()
         return inside is not None and not inside.passed and not inside.failed
 
+    @property
+    def saw_failure(self) -> bool:
+        """A loop in a recipe or a script can lose the exit code of the program that said so."""
+        inside = self._cases.inside()
+        return bool(inside and inside.failed)
+
     def passed(self, name: str, seconds: float) -> TestCase:
         """The result of a test that its build system holds to have passed."""
         inside = self._cases.inside()
