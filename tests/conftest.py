@@ -15,11 +15,13 @@ def pytest_runtest_makereport(item):
     return report
 
 
-@pytest.fixture(autouse=True)
-def private_home(tmp_path_factory, monkeypatch):
+@pytest.fixture(autouse=True, scope="session")
+def private_home(tmp_path_factory):
     """What a test runs in its own process must not use the developer's ~/.air or ccache."""
-    monkeypatch.setenv("AIR_HOME", str(tmp_path_factory.getbasetemp() / "air-home"))
-    monkeypatch.setenv("CCACHE_DIR", str(tmp_path_factory.getbasetemp() / "ccache"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AIR_HOME", str(tmp_path_factory.mktemp("air-home")))
+        patch.setenv("CCACHE_DIR", str(tmp_path_factory.mktemp("ccache")))
+        yield
 
 
 @pytest.fixture
