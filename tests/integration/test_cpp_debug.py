@@ -18,6 +18,9 @@ from tests.support.programs import needs
 from tests.support.projects import APPROVES, DELEGATES, FIX, call, does, edits, finish
 from toolchain.report import render_tests
 from tools.runner import plain_wait
+from tools.sandbox.runners import sandbox_problem
+
+pytestmark = pytest.mark.skipif(bool(sandbox_problem()), reason=f"needs bwrap: {sandbox_problem()}")
 
 CMAKE = """\
 cmake_minimum_required(VERSION 3.16)

@@ -1,8 +1,10 @@
 """A user's own CMake set-up is followed, and left as it was."""
 
 import json
+import os
 import shutil
 import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -39,7 +41,9 @@ def keep(log, summary):
 
 
 def run(root, *argv):
-    done = subprocess.run(argv, cwd=root, capture_output=True, text=True)
+    path = f"{os.environ['PATH']}:{Path(sys.executable).parent}"  # For PyPI's CMake and Ninja.
+    env = os.environ | {"PATH": path}
+    done = subprocess.run(argv, cwd=root, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 

@@ -39,6 +39,7 @@ def answer(terminal, title, key):
     terminal.wait_for(closed)
 
 
+@sandboxed
 def test_a_workers_question_is_a_denial_when_nobody_is_there(rig):
     lay_out(rig.root, SOUND)
     steps = [does(shell("touch made", unsandboxed=True)), does(finish("blocked"))]
@@ -97,6 +98,7 @@ def test_a_gate_that_may_not_build_verifies_nothing(rig):
     assert of_type(result, "question_asked", "title") == ["Build and test the project?"]
 
 
+@sandboxed
 def test_a_projects_config_waits_for_trust_and_again_after_a_change(rig):
     lay_out(rig.root, {CONFIG: "mode: trusted\nbuild_grants: {network: true}\n"})
     leaving = shell("echo out", unsandboxed=True)

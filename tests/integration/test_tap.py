@@ -71,7 +71,8 @@ def test_a_repair_is_shown_live_and_explained_afterwards(rig):
     rows = rows_of(everything)
     assert seqs_of(rows) == all_seqs(rig) == seqs_of(tapped(rig, "--from-start"))
     ask = next(row for row in rows if row["topic"] == "command.ask")
-    answer = next(r for r in rows if r["cause"] == ask["id"] and r["to"] == ask["sender"])
+    answers = (r for r in rows if r["cause"] == ask["id"] and r["to"] == ask["sender"])
+    answer = next(row for row in answers if row["topic"] != "answer.working")
     assert (ask["to"], answer["topic"]) == ("gateway", "answer.model_replied")
     built = rows_of(task)
     assert {"command.run_tests", "job.tests_finished", "answer.tests_finished"} <= {
