@@ -1,4 +1,4 @@
-"""What the build systems other than CMake share."""
+"""What the build systems share."""
 
 import json
 import re
@@ -9,7 +9,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from bus.messages.evidence import BuildResult, TestCase
@@ -26,7 +26,10 @@ FLAG = re.compile(r"(?<![\w-])-[WwfDUp][\w=,+-]*")
 COMMENT = re.compile(r"(?:^|\s)#.*")
 SIGNALLED = 128  # A shell exits with this plus the signal that ended its command.
 CRASHES = (signal.SIGSEGV, signal.SIGABRT, signal.SIGFPE, signal.SIGILL, signal.SIGBUS)
-NO_MEMORY = "The compiler or linker was killed, most likely for lack of memory. Free some."
+NO_MEMORY = (
+    "The compiler or linker was killed, most likely for lack of memory; this is no error in the "
+    "code. Free some memory or add swap, then build again."
+)
 
 Reader = Callable[[str], None]
 
@@ -35,8 +38,11 @@ class Adapter(ABC):
     def __init__(self, site: Site) -> None:
         self.site = replace(site, root=site.root.resolve(), build_root=site.build_root.resolve())
         self.root = self.site.root
-        self.tree = Tree(self.root, self.root)
         self.launches: dict[str, Launch] = {}
+
+    @cached_property
+    def tree(self) -> Tree:
+        return Tree(self.root, self.root)
 
     def launch(self, name: str) -> Launch | None:
         return self.launches.get(name)

@@ -3,12 +3,13 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from bus.messages.evidence import BuildResult, Diagnostic, TestCase
 from toolchain.cpp import ccache
+from toolchain.cpp.adapter import Adapter, Reader
 from toolchain.cpp.cmake.cache import read_cache
 from toolchain.cpp.cmake.configure import Configure
 from toolchain.cpp.cmake.ctest import CTestOutput
@@ -17,52 +18,31 @@ from toolchain.cpp.cmake.output import ConfigureOutput
 from toolchain.cpp.cmake.plan import DISCOVERED, configured_plan, is_script, sketched_plan
 from toolchain.cpp.cmake.programs import ENVIRONMENT, Programs
 from toolchain.cpp.cmake.trees import UsersTree, find_tree
-from toolchain.cpp.output.build import BuildOutput
 from toolchain.cpp.system import Launch, Plan, Unavailable
 from toolchain.findings import MESSAGE_CHARS, Tree, clip
-from toolchain.jobs import compile_jobs
 from toolchain.profile import Site
 from toolchain.transcript import Transcript
 
 TEST_SECONDS = 180  # Turns a hang into a failed test, where the project sets no limit of its own.
 CTEST_DEFAULT_SECONDS = "1500"  # What include(CTest) puts in the cache; no choice of the project's.
 NO_TESTS = "CTest knows no tests: that takes add_test(), and enable_testing() in the top folder."
-NO_MEMORY = (
-    "The compiler or linker was killed, most likely for lack of memory; this is no error in the "
-    "code. Free some memory or add swap, then build again."
-)
 
 
-class CMake:
+class CMake(Adapter):
     def __init__(self, site: Site) -> None:
-        self._site = replace(site, root=site.root.resolve(), build_root=site.build_root.resolve())
+        super().__init__(site)
         self._why_no_tests = NO_TESTS
         self._names: list[str] = []
-        self._launches: dict[str, Launch] = {}
-
-    def launch(self, name: str) -> Launch | None:
-        return self._launches.get(name)
 
     def compile_commands(self) -> Path | None:
         if self._theirs and (path := self._theirs.path / "compile_commands.json").is_file():
             return path
-        self._configure(Transcript(self._site)).ensure()
-        path = self._site.build_root / "compile_commands.json"
+        self._configure(Transcript(self.site)).ensure()
+        path = self.site.build_root / "compile_commands.json"
         return path if path.is_file() else None
 
     def is_configuration(self, path: str) -> bool:
         return is_script(path.removesuffix(".in")) or path.endswith("CMakePresets.json")
-
-    def build(self, target: str) -> BuildResult:
-        transcript = Transcript(self._site)
-        try:
-            result = self._build(target, transcript)
-        except Unavailable as error:
-            result = BuildResult(status="unavailable", problem=str(error))
-        log = transcript.keep("build log") if result.diagnostics else None
-        return result.model_copy(
-            update={"commands": transcript.commands, "seconds": transcript.seconds, "log": log}
-        )
 
     def test_names(self) -> list[str]:
         self._names = self._listed(self._folder, self._configuration)
@@ -71,7 +51,7 @@ class CMake:
         return self._names
 
     def run_tests(self, names: Sequence[str], transcript: Transcript) -> list[TestCase]:
-        site, programs = self._site, Programs.find()
+        site, programs = self.site, Programs.find()
         known, wanted = dict(enumerate(self._names, 1)), set(names)
         numbers = [number for number, name in known.items() if name in wanted]
         _, seconds = read_cache(self._folder).get("DART_TESTING_TIMEOUT", ("", ""))
@@ -87,21 +67,21 @@ class CMake:
             site.progress("test", done, max(done, len(numbers)))
 
         progress(0)
-        output = CTestOutput(self._tree(), known, progress)
+        output = CTestOutput(self.tree, known, progress)
         transcript.run(argv, output.read, {"CTEST_PROGRESS_OUTPUT": "0"})
         return output.cases(numbers)
 
     def plan(self) -> Plan | None:
-        if not (self._site.root / "CMakeLists.txt").is_file():
+        if not (self.site.root / "CMakeLists.txt").is_file():
             return None
         try:
-            found = self._configure(Transcript(self._site)).ensure()
+            found = self._configure(Transcript(self.site)).ensure()
             if any(finding.severity == "error" for finding in found):
                 return None
-            listed = set(self._listed(self._site.build_root, []))
+            listed = set(self._listed(self.site.build_root, []))
         except Unavailable:
             return None
-        plan = configured_plan(self._site.root, self._site.build_root)
+        plan = configured_plan(self.site.root, self.site.build_root)
         # CTest has the last word: it may ignore a test, or keep it for another configuration.
         tests = {
             name: entry
@@ -115,37 +95,38 @@ class CMake:
 
     @cached_property
     def _found(self) -> UsersTree | None:
-        return find_tree(self._site.root, self._site.settings)
+        return find_tree(self.site.root, self.site.settings)
 
     @cached_property
     def _theirs(self) -> UsersTree | None:
         """The user's tree, if the build is there. Flags and options are only for air's own."""
-        site = self._site
+        site = self.site
         if site.flags or (site.settings.options and not site.settings.tree):
             return None
         return self._found if self._found and self._found.serves(site.root) else None
 
     @property
     def _folder(self) -> Path:
-        return self._theirs.path if self._theirs else self._site.build_root
+        return self._theirs.path if self._theirs else self.site.build_root
 
     @property
     def _configuration(self) -> list[str]:
         name = self._theirs.configuration if self._theirs else ""
         return ["-C", name] if name else []
 
-    def _tree(self) -> Tree:
-        return Tree(self._site.root, self._folder)
+    @cached_property
+    def tree(self) -> Tree:
+        return Tree(self.site.root, self._folder)
 
     def _configure(self, transcript: Transcript) -> Configure:
-        return Configure(self._site, Programs.find(), transcript, self._found)
+        return Configure(self.site, Programs.find(), transcript, self._found)
 
     def _build(self, target: str, transcript: Transcript) -> BuildResult:
         if self._theirs:
             result = self._build_theirs(self._theirs, target, transcript)
-            folder = str(self._folder.relative_to(self._site.root))
+            folder = str(self._folder.relative_to(self.site.root))
             return result.model_copy(update={"folder": folder})
-        site, programs, tree = self._site, Programs.find(), self._tree()
+        site, programs, tree = self.site, Programs.find(), self.tree
         configure = self._configure(transcript)
         found: list[Diagnostic] = [tree.diagnostic(finding) for finding in configure.ensure()]
         if any(diagnostic.severity == "error" for diagnostic in found):
@@ -170,52 +151,34 @@ class CMake:
     def _make(
         self, builder: list[str], targets: list[str], transcript: Transcript, env: dict[str, str]
     ) -> BuildResult:
-        with compile_jobs(self._site) as free:
-            for jobs in dict.fromkeys((free, 1)):  # One at a time may fit into memory.
-                argv = [*builder, f"-j{jobs}", "--", *targets]
-                if result := self._attempt(argv, transcript, ENVIRONMENT | env):
-                    return result
-        raise Unavailable(NO_MEMORY)
+        rerun = ConfigureOutput(self.tree)  # The builder runs CMake when a script has changed.
 
-    def _attempt(
-        self, argv: list[str], transcript: Transcript, env: dict[str, str]
-    ) -> BuildResult | None:
-        """None if memory ran out."""
-        tree = self._tree()
-        output = BuildOutput(tree, partial(self._site.progress, "build"))
-        rerun = ConfigureOutput(tree)  # The builder runs CMake when a script has changed.
+        def run(jobs: int, read: Reader) -> int:
+            def both(line: str) -> None:
+                read(line)
+                if rerun.has_errors or line.startswith("CMake Error"):
+                    rerun.read(line)
 
-        def read(line: str) -> None:
-            output.read(line)
-            if rerun.has_errors or line.startswith("CMake Error"):
-                rerun.read(line)
+            argv = [*builder, f"-j{jobs}", "--", *targets]
+            return transcript.run(argv, both, ENVIRONMENT | env).code
 
-        failed = transcript.run(argv, read, env).code != 0
-        if failed and output.out_of_memory:
-            return None
-        found = output.diagnostics(failed)
-        if failed and rerun.has_errors and self._theirs:
-            errors = with_cure(rerun.findings(), self._site.root)
-            found = [tree.diagnostic(error) for error in errors]
-        return BuildResult(
-            status="failed" if failed else "passed",
-            diagnostics=found,
-            more_errors=output.more("error") if failed else 0,
-            more_warnings=output.more("warning"),
-        )
+        result = self.compiled(run)
+        if result.status == "failed" and rerun.has_errors and self._theirs:
+            return self.failed(with_cure(rerun.findings(), self.root))
+        return result
 
     def _listed(self, folder: Path, configuration: list[str]) -> list[str]:
         """In the order of CTest's numbers."""
         lines: list[bytes] = []
         argv = [Programs.find().ctest, *configuration, "--show-only=json-v1"]
-        ended = self._site.runner.run(argv, cwd=folder, output=lines.append)
+        ended = self.site.runner.run(argv, cwd=folder, output=lines.append)
         text = b"".join(lines).decode(errors="replace")
         start = text.find("{\n")  # Scripts that discover tests may print before it.
         if ended.code or start < 0:
             said = clip(" ".join(text.split()), MESSAGE_CHARS)
             raise Unavailable(f"CTest cannot list the tests: {said}")
         listing, _ = json.JSONDecoder().raw_decode(text, start)
-        self._launches = {
+        self.launches = {
             test["name"]: _launch(test) for test in listing["tests"] if test.get("command")
         }
         return [test["name"] for test in listing["tests"]]
