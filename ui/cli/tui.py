@@ -26,13 +26,21 @@ def chat(
 ) -> None:
     """Open the TUI. This is the default command."""
     _need_terminal()
+    mode = None
     if permissions:
         from persistence.permissions import mode_named
-        from ui.tui.permissions import setting
 
-        setting.chosen = mode_named(permissions)
+        mode = mode_named(permissions)
     project, session = this_project(), "" if carry_on else None
-    opening = Opening(project, session, " ".join(prompt), direct=direct, model=model, budget=budget)
+    opening = Opening(
+        project,
+        session,
+        " ".join(prompt),
+        direct=direct,
+        model=model,
+        budget=budget,
+        permissions=mode,
+    )
     sys.exit(open_tui(opening))
 
 

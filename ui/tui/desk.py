@@ -27,7 +27,6 @@ from ui.sessions import session_of, summarise
 from ui.tui import commands
 from ui.tui.connection import Connection
 from ui.tui.first_start import set_up_a_model
-from ui.tui.permissions import setting
 from ui.tui.screen import Screen
 
 if TYPE_CHECKING:
@@ -47,6 +46,7 @@ class Desk:
         self.screen = Screen(self)
         self.connection: Connection | None = None
         self.leaving = False
+        self.chosen_mode = self.opening.permissions  # It outranks the files.
         self._turn = asyncio.Lock()  # What the user enters takes effect in that order.
         self._terms = Terms(attended=True)
         self._told: list[str] = []
@@ -75,12 +75,12 @@ class Desk:
 
     def policy(self) -> Policy:
         """Read afresh, so that a change to the files holds from the next message on."""
-        policy = load_policy(self.project, setting.chosen)
+        policy = load_policy(self.project, self.chosen_mode)
         notices = protection_notices(self.project, policy)
         for notice in notices:
             if notice not in self._told:
                 self.show(Note(text=notice, level="warning"))
-        self._told, setting.coming = notices, policy.mode
+        self._told, self.screen.facts.permissions = notices, policy.mode
         self.paint()
         return policy
 

@@ -20,6 +20,7 @@ class Facts:
     session: str = ""
     opened: float = 0.0
     git: str = ""
+    permissions: str = "auto"  # The mode of the next job.
     usage: dict[str, Usage] = field(default_factory=dict)  # By role, over the session.
 
     @property

@@ -6,7 +6,6 @@ from rich.text import Text
 
 from ui.inert import one_line
 from ui.tui.facts import Facts
-from ui.tui.permissions import setting
 from ui.words import cost, count, duration
 
 BAR_CELLS = 10
@@ -88,7 +87,9 @@ def _bar(share: float, colour: str, facts: Facts) -> Text:
 def _model(facts: Facts) -> Text:
     text = Text(one_line(facts.view.status.model.partition("/")[2], 32), facts.palette.accent)
     ledger = facts.view.ledger
-    permissions = ledger.open_job.started.terms.policy.mode if ledger.open_job else setting.coming
+    permissions = (
+        ledger.open_job.started.terms.policy.mode if ledger.open_job else facts.permissions
+    )
     for mode, on in (
         ("direct", ledger.direct),
         (permissions, permissions != "auto"),

@@ -11,6 +11,7 @@ from persistence.layout import Project
 from ui.tui.terminal import prepare_terminal
 
 if TYPE_CHECKING:
+    from bus.messages.policy import Mode
     from bus.messages.settings import ModelSettings
 
 TO_THE_DEMO = 75  # An exit code of the app's, which nobody else sees.
@@ -24,6 +25,7 @@ class Opening:
     direct: bool | None = None
     model: str | None = None
     budget: str | None = None
+    permissions: "Mode | None" = None
     observe: bool = False
     recorded: "ModelSettings | None" = None  # The demo's, whose cluster ends with the TUI.
     notice: str = ""

@@ -1,11 +1,10 @@
 """/permissions."""
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from bus.messages.policy import Mode
 from persistence.permissions import mode_named
 from ui.items import Note
+from ui.tui.dialogs import Picker
 
 if TYPE_CHECKING:
     from ui.tui.desk import Desk
@@ -18,24 +17,13 @@ MEANINGS = {
 }
 
 
-@dataclass
-class Setting:
-    chosen: Mode | None = None  # By --permissions or /permissions, which outrank the files.
-    coming: Mode = "auto"  # That of the next job.
-
-
-setting = Setting()  # A process has one TUI, and the choice outlasts its sessions.
-
-
 async def choose(desk: "Desk", name: str) -> None:
-    from ui.tui.dialogs import Picker  # The command line imports this module before Textual.
-
     if not name:
         choices = [(mode, mode, meaning) for mode, meaning in MEANINGS.items()]
         picker = Picker(f"Permissions (now {desk.policy().mode})", choices)
         if not (name := await desk.app.push_screen_wait(picker) or ""):
             return
-    mode = setting.chosen = mode_named(name)
+    mode = desk.chosen_mode = mode_named(name)
     desk.policy()
     when = " The running job keeps its mode; Esc ends it." if desk.view.ledger.open_job else ""
     desk.show(Note(text=f"Permissions are {mode}: {MEANINGS[mode]}.{when}"))
