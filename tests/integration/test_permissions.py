@@ -65,6 +65,19 @@ def test_what_would_destroy_work_asks_first(rig):
     assert (rig.root / "a.txt").read_text() == "new" and (rig.root / "data/x.csv").exists()
 
 
+@sandboxed
+def test_with_user_namespaces_refused_only_what_may_write_asks(rig):
+    lay_out(rig.root, {"a.txt": "seen"})
+    refusing = ["bwrap", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"]
+    rig.command = [*refusing, "--dev-bind", "/", "/", *rig.command]
+
+    result, told = direct(rig, shell("cat a.txt"), shell("touch made"))
+
+    assert "There is no sandbox" in of_type(result, "notice", "text")[0]
+    assert told[0] == "seen" and "nobody is there" in told[1]
+    assert not (rig.root / "made").exists()
+
+
 def test_a_deny_rule_holds_in_any_position(rig):
     lay_out(rig.root, {"a.txt": "a"})
     (rig.home / "permissions.yaml").write_text("mode: trusted\nrules:\n  - deny: shell rm\n")

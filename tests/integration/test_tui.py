@@ -43,7 +43,8 @@ def answer(terminal, key):
     terminal.wait_for(closed)
 
 
-@pytest.mark.parametrize(("size", "theme"), [((80, 24), "dark"), ((160, 50), "light")])
+@pytest.mark.parametrize("theme", ["dark", "light"])
+@pytest.mark.parametrize("size", [(80, 24), (160, 50)])
 def test_a_repair_ends_in_a_receipt_and_quitting_ends_the_cluster(rig, size, theme):
     projects.lay_out(rig.root, BROKEN)
     (rig.home / "ui.json").write_text(json.dumps({"theme": theme}))
