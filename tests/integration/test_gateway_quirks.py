@@ -116,13 +116,13 @@ def test_openrouter_gets_its_details_back_and_caches_claude():
     with canned_server(events) as server:
         talk = start(server, "chat/anthropic/claude-opus-5.5")
         reply = talk.ask()
-        talk.finish(reply).ask()
+        talk.finish(talk.finish(reply).ask()).ask()
     (echo,) = replies_in(server.bodies[1])
     assert echo["reasoning_details"] == [detail | {"text": "Hmm.", "signature": "s"}]
     assert echo["tool_calls"][0]["extra_content"] == {"google": {"thought_signature": "g"}}
     assert json.dumps(server.bodies[1]).count("cache_control") == 2
     assert (reply.usage.cost, reply.usage.unpriced_requests) == (0.25, 0)
-    assert server.peers[0] == server.peers[1]
+    assert server.peers[1] == server.peers[2]  # The first shares its time with the models' listing.
 
 
 def test_responses_items_come_back_with_their_phase():
