@@ -90,7 +90,8 @@ def test_background_processes_end_with_the_command(bash):
 
 
 def test_a_timeout_ends_even_what_ignores_sigterm(bash):
-    result, pids = bash(f"trap '' TERM; {FAMILY} wait", timeout=1)
+    # Bash reports a child that is killed before it is.
+    result, pids = bash(f"exec 2>/dev/null; trap '' TERM; {FAMILY} wait", timeout=1)
     assert result == Exit(-signal.SIGKILL, timed_out=True)
     assert not living(pids)
     assert bash("echo again") == (Exit(0), "again\n")
