@@ -1,4 +1,4 @@
-"""Has the fast model read a failed build's log, where no parser found a place in it."""
+"""Has the fast model read a failed build's log, where no parser found a place, or always."""
 
 import re
 from pathlib import Path
@@ -18,9 +18,11 @@ MOST_ERRORS = 5
 def distilled(build: BuildResult, actor: Member, conversation: str) -> BuildResult:
     """`conversation` is the same after a restart, so that the reading is bought once."""
     errors = [found for found in build.diagnostics if found.severity == "error"]
-    known = any(found.path or found.stage in ("link", "configure") for found in errors)
     job = actor.ledger.open_job
-    if build.status != "failed" or known or build.denied or not (errors and build.log and job):
+    if build.status != "failed" or build.denied or not (errors and build.log and job):
+        return build
+    known = any(found.path or found.stage in ("link", "configure") for found in errors)
+    if known and job.started.terms.tuning.diagnostics == "code":
         return build
     log = actor.bus.call("store", OpenArtifact(prefix=build.log.hash), Content).content
     if len(log) > HEAD_BYTES + TAIL_BYTES:
@@ -40,14 +42,15 @@ def distilled(build: BuildResult, actor: Member, conversation: str) -> BuildResu
         note = f"no model could read the log: {refused}"
         first = errors[0].model_copy(update={"notes": [*errors[0].notes, note]})
         return build.model_copy(update={"diagnostics": [first, *errors[1:]]})
+    # A model's wording varies, so signatures stay those of the raw failure.
+    signatures = {(found.path, found.line): found.signature for found in errors}
     read = [
-        # A model's wording varies, so the signature stays that of the raw failure.
         Diagnostic(
             stage="compile",
             path=path,
             line=int(line),
             message=f"{message} (a model's reading of the log)",
-            signature=errors[0].signature,
+            signature=signatures.get((path, int(line)), errors[0].signature),
         )
         for name, line, message in ANSWER.findall(reply.text)[:MOST_ERRORS]
         if (path := _in_project(name, actor.root))

@@ -6,6 +6,7 @@ from bus.messages.base import Command, Data, Event
 from bus.messages.conversation import Budget, Usage
 from bus.messages.evidence import Receipt
 from bus.messages.policy import Amendment, Policy
+from bus.messages.settings import Tuning
 
 Outcome = Literal["answered", "verified", "failed", "blocked", "unverified", "interrupted"]
 Choice = Literal["yes", "always", "no"]
@@ -20,6 +21,7 @@ class Terms(Data):
     attended: bool = False  # A person is there, so a question waits for an answer.
     plans_confirmed: bool = False
     policy: Policy = Policy()
+    tuning: Tuning = Tuning()
 
 
 class Submit(Command):

@@ -1,4 +1,4 @@
-"""Which models to use, as read from models.yaml and handed to the gateway."""
+"""The user's settings as they travel: models.yaml to the gateway, config.yaml with each job."""
 
 from typing import Literal
 
@@ -23,3 +23,7 @@ class ModelSettings(Data):
     fast: str | None = None
     deep: str | None = None
     roles: dict[str, str] = {}  # Role -> tier or PROVIDER/MODEL.
+
+
+class Tuning(Data):
+    diagnostics: Literal["code", "model"] = "code"  # Who reads a failed build's log.

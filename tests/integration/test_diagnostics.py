@@ -44,3 +44,16 @@ def test_the_fast_model_reads_what_no_parser_knows(rig):
     [reading], [shown] = rig.requests("utility"), rig.requests("main")[1].results
     assert reading.model == "claude-haiku-5-5" and "row 2 of api.idl" in reading.text
     assert "api.idl:2: the row is bad" in shown and "invented" not in shown + run.stderr
+
+
+def test_the_fast_model_can_be_given_every_log(rig):
+    projects.lay_out(rig.root, projects.SOUND | {"src/calc.cpp": "int add(int, int) { oops }\n"})
+    (rig.home / "config.yaml").write_bytes(b"\xef\xbb\xbfdiagnostics: model\r\n")
+    rig.script = {
+        "main": [does(call("build")), Reply("Seen.")],
+        "utility": [Reply("src/calc.cpp:1: nothing is called oops")],
+    }
+
+    rig.run("--direct", "Build it.")
+
+    assert "src/calc.cpp:1: nothing is called oops" in rig.requests("main")[1].results[0]

@@ -15,6 +15,7 @@ from persistence.errors import ConfigError
 from persistence.layout import Project, Session
 from persistence.permissions import MODES, load_policy, refuse_shipped_state
 from persistence.text import decode
+from persistence.tuning import load_tuning
 from ui.cli.app import this_project
 from ui.headless import Request, Run, submit
 from ui.launch import models_for, start_cluster
@@ -55,7 +56,8 @@ def run(
     """
     limit = parse_budget(budget) if budget else Terms().budget
     project = this_project()
-    terms = Terms(budget=limit, plans_confirmed=yes, policy=load_policy(project, permissions))
+    policy, tuning = load_policy(project, permissions), load_tuning(project)
+    terms = Terms(budget=limit, plans_confirmed=yes, policy=policy, tuning=tuning)
     request = Request(_text(prompt), terms, direct, model)
     session = session_of(project) if carry_on else None
     try:

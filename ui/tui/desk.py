@@ -19,6 +19,7 @@ from persistence.config import MissingKey, parse_budget
 from persistence.errors import ConfigError, StorageError
 from persistence.layout import Session
 from persistence.permissions import load_policy, refuse_shipped_state
+from persistence.tuning import load_tuning
 from tools.guard.notices import protection_notices
 from ui.items import Call, Item, Listing, Note
 from ui.launch import models_for, start_cluster
@@ -214,7 +215,8 @@ class Desk:
     async def submit(self, text: str, *, queued: bool = False, review: bool = False) -> None:
         if len(text) > PROMPT_CHARACTERS:
             raise ConfigError("That is too long for any model. Put it in a file and name that.")
-        terms = self._terms.model_copy(update={"policy": self.policy()})
+        current = {"policy": self.policy(), "tuning": load_tuning(self.project)}
+        terms = self._terms.model_copy(update=current)
         message = Submit(text=text, terms=terms, queued=queued, review=review)
         [seq] = (await self.ask("main", message, Recorded)).seqs
         ledger = self.view.ledger
