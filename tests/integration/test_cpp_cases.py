@@ -8,7 +8,7 @@ import pytest
 from tests.integration.test_cpp_profile import HEAD, project  # noqa: F401
 from tests.support import projects
 from tests.support.standin.model_server import Reply
-from toolchain.cpp.testing import run
+from toolchain.cpp.testing import frameworks, run
 from toolchain.report import REPORT_BYTES, render_build, render_tests
 
 # ruff: noqa: F811
@@ -92,6 +92,46 @@ def test_cases_are_counted_named_selected_and_debugged(project, monkeypatch, fra
         )
         result = project.write({"CMakeLists.txt": SCRIPTS + discovered}).profile.test()
         assert (result.total, result.cases_named("failed")) == (4, ["S.wrong"])
+
+
+def compiled(project, source, *flags):
+    project.write({"t.cpp": source})
+    subprocess.run(["c++", "-g", "t.cpp", "-o", "unit", *flags], cwd=project.root, check=True)
+
+
+def test_undefined_behaviour_fails_a_test_unless_the_project_allows_it(project):
+    source = """#include <bits/stl_function.h>
+        #include <stdio.h>
+        int main(int count, char**) {
+            puts("[ RUN      ] S.fine\\n[       OK ] S.fine\\n[ RUN      ] S.sum"), fflush(stdout);
+            int sum = std::plus<int>()(count, 2147483647);
+            puts("[       OK ] S.sum");
+        }"""
+    compiled(project, source, "-fsanitize=undefined")
+    script = f"""{SCRIPTS}foreach(name plain allowed expected logged)
+          add_test(NAME ${{name}} COMMAND ${{CMAKE_SOURCE_DIR}}/unit)
+        endforeach()
+        add_test(NAME script COMMAND echo "a.lox:3:5: runtime error: as it should")
+        set_property(TEST allowed PROPERTY ENVIRONMENT UBSAN_OPTIONS=halt_on_error=0)
+        set_property(TEST expected PROPERTY ENVIRONMENT UBSAN_OPTIONS=halt_on_error=1)
+        set_property(TEST expected PROPERTY WILL_FAIL ON)
+        set_property(TEST logged PROPERTY ENVIRONMENT UBSAN_OPTIONS=log_path=ubsan.log)"""
+    result = project.write({"CMakeLists.txt": script}).profile.test()
+    text = render_tests(result)
+    assert result.cases_named("failed") == ["plain::S.sum"], text
+    assert "t.cpp:5: [plain] S.sum: runtime error: signed integer overflow" in text, text
+
+
+def test_a_filter_waits_for_a_program_that_is_slow_to_list(project, monkeypatch):
+    monkeypatch.setattr(frameworks, "LIST_SECONDS", 0)
+    source = "#include <gtest/gtest.h>\nTEST(S, one) {}\nTEST(S, two) { FAIL(); }\n"
+    source += 'int held = getenv("HANG") ? pause() : 0;\n'
+    compiled(project, source, "-lgtest_main", "-lgtest", "-pthread")
+    script = f"{SCRIPTS}add_test(NAME unit COMMAND ${{CMAKE_SOURCE_DIR}}/unit)\n"
+    assert project.write({"CMakeLists.txt": script}).profile.test("one").green
+    script += "set_tests_properties(unit PROPERTIES ENVIRONMENT HANG=1 TIMEOUT 0.2)"
+    result = project.write({"CMakeLists.txt": script}).profile.test("one")
+    assert result.problem.startswith("unit did not list its cases")
 
 
 def test_last_failures_run_first_and_a_flaky_test_is_named(project):

@@ -28,10 +28,14 @@ project(faults CXX)
 enable_testing()
 add_executable(faults main.cpp)
 target_link_libraries(faults pthread)
-foreach(fault null deep assert lock wake freed leak overflow)
+target_compile_options(faults PRIVATE -include sys/wait.h)
+foreach(fault null deep assert lock wake freed leak overflow race forks)
   add_test(NAME ${fault} COMMAND faults ${fault})
 endforeach()
-set_tests_properties(lock wake PROPERTIES TIMEOUT 1)
+set(script sh ${CMAKE_SOURCE_DIR}/run.sh $<TARGET_FILE:faults>)
+add_test(NAME script_crash COMMAND ${script} null)
+add_test(NAME script_hang COMMAND ${script} wake)
+set_tests_properties(lock wake script_hang PROPERTIES TIMEOUT 1)
 """
 MAIN = """\
 #include <assert.h>
@@ -42,7 +46,7 @@ MAIN = """\
 int load(int* cell) { int tries = 3; return *cell + tries; }
 int dive(int depth) { return dive(depth + 1) + 1; }
 pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER;
-pthread_cond_t ready = PTHREAD_COND_INITIALIZER;
+pthread_cond_t ready = PTHREAD_COND_INITIALIZER; long total, counted;
 void* enter(void*) { int ticket = 7; pthread_mutex_lock(&gate); return &gate + ticket; }
 void await() { pthread_cond_wait(&ready, &gate); }
 void lose() { for (int i = 0; i < 9; i++) *new int = i; }
@@ -62,8 +66,19 @@ int main(int count, char** words) {
     for (int i = 0; i < 2; i++) pthread_create(&thread, nullptr, enter, nullptr);
     pthread_join(thread, nullptr);
   }
+  auto count_up = [](void*) -> void* { total++; __atomic_store_n(&counted, 1, 0); return 0; };
+  if (is("race")) {
+    pthread_t thread;
+    pthread_create(&thread, nullptr, count_up, nullptr);
+    // A relaxed flag orders the two in time without making them safe.
+    while (!__atomic_load_n(&counted, __ATOMIC_RELAXED)) {}
+    total = 5;
+    pthread_join(thread, nullptr);
+  }
+  if (is("forks")) { int status; if (!fork()) load(nullptr); wait(&status); return status != 0; }
 }
 """
+SCRIPT = 'folder=$(dirname "$1")\nls "$folder" | wc -l\n"$@"\nexit $?\n'
 
 
 @pytest.fixture(scope="module")
@@ -72,7 +87,7 @@ def workshop(tmp_path_factory):
         return Artifact(hash=hashlib.sha256(log).hexdigest(), size=len(log), summary=summary)
 
     root = tmp_path_factory.mktemp("debug") / "my 项目"
-    projects.lay_out(root, {"CMakeLists.txt": CMAKE, "main.cpp": MAIN})
+    projects.lay_out(root, {"CMakeLists.txt": CMAKE, "main.cpp": MAIN, "run.sh": SCRIPT})
     project = Project(root)
     project.locks.mkdir(parents=True, exist_ok=True)
     with Workshop(project, plain_wait, keep, lambda *_: None, Confinement()) as workshop:
@@ -190,3 +205,23 @@ def test_the_debugger_must_clean_up_and_prove_its_repair(rig):
     seen = rig.requests("debugger")[-1].text
     assert "a - b = -1" in seen and "lines first: src/calc.cpp:2" in seen
     assert "it still fails" in seen
+
+
+def test_tsan_gives_both_sides_of_a_race(workshop):
+    text = ask(workshop, "tsan", test="race")
+    assert "data race" in text and "main.cpp:29: " in text and "main.cpp:35: " in text, text
+    assert "data race" in ask(workshop, "tsan", argv=["faults", "race"])
+
+
+@needs("gdb")
+@pytest.mark.parametrize(
+    ("name", "line", "words"),
+    [
+        ("script_crash", 6, "a child process crashed with SIGSEGV in load"),
+        ("script_hang", 11, "waits to be notified"),
+        ("forks", 6, "a child process crashed with SIGSEGV in load"),
+    ],
+)
+def test_a_child_process_is_followed(workshop, name, line, words):
+    text = report(workshop, name)
+    assert first_place(text) == f"main.cpp:{line}" and words in text, text

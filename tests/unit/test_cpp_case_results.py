@@ -69,6 +69,25 @@ def test_a_summary_gives_the_count(summary, passed, failed):
     assert (test.count("passed"), test.count("failed")) == (passed, failed)
 
 
+def test_a_case_that_catch2_3_skips_is_named():
+    rule = "-" * 79
+    text = f"{rule}\nlater\n{rule}\nt.cpp:7: SKIPPED:\n\ntest cases: 2 | 1 passed | 1 skipped"
+    assert ended(text).outcomes == {"t::later": "skipped"}
+
+
+def test_tsan_repeats_are_merged_and_an_inversion_shows_both_orders(tmp_path):
+    (tmp_path / "a.cpp").touch()
+    report = ["WARNING: ThreadSanitizer: lock-order-inversion (potential deadlock) (pid=1)"]
+    for line in (8, 10):
+        report += ["  Mutex M1 acquired here while holding mutex M0 in main thread:"]
+        report += [f"    #0 f() {tmp_path}/a.cpp:{line} (a+0x1)", ""]
+    output = tests.TestOutput(Tree(tmp_path, tmp_path))
+    for text in [*report, "SUMMARY: ThreadSanitizer"] * 2:
+        output.read(text)
+    [found] = output.findings("failed")
+    assert found.place.line == 8 and found.notes[0].startswith("a.cpp:10: locked while")
+
+
 def test_an_exit_in_the_middle_of_a_case_is_no_pass():
     test = ended("[==========] Running 3 tests from 1 test suite.\n[ RUN      ] A.a")
     assert (test.outcomes, test.inside.hidden) == ({"t::A.a": "failed"}, 2)

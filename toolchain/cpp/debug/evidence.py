@@ -3,7 +3,8 @@
 import re
 
 from bus.messages.evidence import Diagnostic, TestCase
-from toolchain.cpp.debug.session import FRAMES, Question, Session, debug
+from toolchain.cpp.debug.children import may_have_children
+from toolchain.cpp.debug.session import FRAMES, TIMER, Question, Session, debug, follows_children
 from toolchain.cpp.debug.stacks import Stack, merged, read_stacks
 from toolchain.cpp.system import Launch, Unavailable
 from toolchain.findings import NOWHERE, Finding, Tree
@@ -15,37 +16,54 @@ THREAD_GROUPS = 8  # Keeps a server's many kinds of thread from filling the resu
 SANITIZED = re.compile(r"Sanitizer|runtime error: ")
 LAST_WORDS = re.compile(r"terminate called|terminating|Assertion .* failed")
 ENDING = re.compile(r"crashed with|timed out")
-TIMER = "SIGSTOP"
 
 
 def with_evidence(site: Site, launch: Launch, case: TestCase) -> TestCase:
-    """`launch` runs just this case, which ended as `case.ending` says."""
+    """`launch` runs just this case, which ended as `case.ending` says.
+
+    One that only exited may have had a child that crashed. If not, it is left as it is.
+    """
     if any(SANITIZED.search(found.message) for found in case.diagnostics):
         return case  # Its report has the stacks, and under a debugger it only exits.
     hung = case.ending == "hang"
     seconds = min(max(case.seconds, 2), HANG_SECONDS) if hung else 2 * case.seconds + CRASH_SECONDS
-    try:
-        session = debug(site, launch, Question(seconds))
-    except Unavailable as error:
-        return _noted(case, str(error))
+    tree = Tree(site.root, site.build_root)
+    # Following comes second for a crash, where a death test's child would be taken for the cause.
+    ways = {"exit": [True], "crash": [False, True], "hang": [True, False]}[case.ending]
+    if not (follows_children() and may_have_children(site, launch)):
+        ways = [way for way in ways if not way]
+    if not ways:
+        return case
+    for children in ways:
+        try:
+            session = debug(site, launch, Question(seconds, children=children))
+        except Unavailable as error:
+            return _noted(case, str(error))
+        stacks = read_stacks(session.stacks, tree)
+        if not (doubt := _doubt(session, stacks, hung)) or (stacks and session.signal == TIMER):
+            break
+    if doubt and case.ending == "exit":
+        return case
     evidence = site.keep(session.log, f"{case.name} under a debugger")
     case = case.model_copy(update={"evidence": evidence})
-    tree = Tree(site.root, site.build_root)
-    stacks = read_stacks(session.stacks, tree)
-    if doubt := _doubt(session, stacks, hung):
+    if doubt:
         return _noted(case, doubt)
     first, *rest = case.diagnostics
     said = next((found for found in case.diagnostics if LAST_WORDS.search(found.message)), None)
     if hung:
         findings = thread_findings(stacks, f"{first.message}; {seconds:.0f} s into a rerun, ")
     else:
-        findings = [stop_finding(stacks[0], said.message if said else crash(session, stacks[0]))]
-    findings[0].notes += [note for note in first.notes if note.startswith("output: ")]
+        what = f"{'a child process ' if children else ''}{crash(session, stacks[0])}"
+        findings = [stop_finding(stacks[0], said.message if said else what)]
+    if _replaced(first, said):
+        findings[0].notes += [note for note in first.notes if note.startswith("output: ")]
     new = [tree.diagnostic(finding, case.name) for finding in findings]
     if hung:  # Where a busy loop is caught differs from run to run.
         new = [found.model_copy(update={"signature": first.signature}) for found in new]
     kept = [found for found in (first, *rest) if not _replaced(found, said)]
-    return case.model_copy(update={"diagnostics": [*new, *kept]})
+    # A child may have been meant to crash, so a check that has failed comes first.
+    checks_first = case.ending == "exit" and any(found.path for found in kept)
+    return case.model_copy(update={"diagnostics": kept + new if checks_first else new + kept})
 
 
 def crash(session: Session, stack: Stack) -> str:

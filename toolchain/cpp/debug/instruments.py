@@ -7,9 +7,9 @@ from dataclasses import replace
 from importlib.resources import files
 
 from toolchain.capture import Capture
-from toolchain.cpp.debug.evidence import TIMER, crash, stop_finding, thread_findings
+from toolchain.cpp.debug.evidence import crash, stop_finding, thread_findings
 from toolchain.cpp.debug.programs import instrumented_root
-from toolchain.cpp.debug.session import Question, Session, debug
+from toolchain.cpp.debug.session import TIMER, Question, Session, debug
 from toolchain.cpp.debug.stacks import PYTHON_ERROR, Stack, read_stacks
 from toolchain.cpp.output.names import plain
 from toolchain.cpp.output.tests import TestOutput

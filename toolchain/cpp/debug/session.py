@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from toolchain.capture import Capture
+from toolchain.cpp.debug.children import FOLLOWER
 from toolchain.cpp.system import Launch, Unavailable
 from toolchain.profile import Site
 
@@ -16,6 +17,7 @@ LLDB_FRAMES_WITH_LOCALS = 16  # lldb needs two commands for each.
 PATIENCE_SECONDS = 60  # Beyond the program's time: for loading symbols and printing.
 FATAL = "SIGSEGV SIGABRT SIGFPE SIGILL SIGBUS SIGSYS SIGSTOP"
 HARMLESS = "SIGPIPE SIGUSR1 SIGUSR2 SIGHUP SIGTERM SIGALRM"
+TIMER = "SIGSTOP"
 NO_DEBUGGER = "Install gdb or lldb to see where, e.g. with `sudo apt install gdb`."
 STACKS, VALUE = "@air-stacks", "@air-value"
 MARK = re.compile(rf"^(?:{STACKS}|{VALUE})$\n?", re.MULTILINE)
@@ -50,6 +52,7 @@ class Question:
     core: Path | None = None  # Opened in place of a run.
     breakpoint: str = ""  # A place, and perhaps ` if CONDITION`.
     expressions: Sequence[str] = ()
+    children: bool = False  # Follows them, under gdb. It then gives only stacks.
 
 
 @dataclass(frozen=True)
@@ -77,6 +80,10 @@ class Session:
     def signal(self) -> str:
         said = r"(?:(?:received|with) signal|stop reason = signal) (SIG\w+)"
         return str(["", *re.findall(said, self.run)][-1])
+
+
+def follows_children() -> bool:
+    return bool(shutil.which("gdb"))
 
 
 def debug(site: Site, launch: Launch, question: Question) -> Session:
@@ -107,17 +114,23 @@ def _timed(launch: Launch, seconds: float) -> list[str]:
 
 
 def _gdb(launch: Launch, question: Question) -> list[str]:
+    # The thread that stopped comes first, and then again among all.
+    stacks = [
+        f"backtrace -full {FRAMES}",
+        f"thread apply all -ascending -c backtrace -full {FRAMES}",
+    ]
     if question.core:
         commands, target = [], [f"--se={launch.argv[0]}", f"--core={question.core}"]
     else:
         commands = ["handle all nostop noprint pass", f"handle {FATAL} stop print"]
         commands += ["tcatch exec", "run"]
         commands += [f"break {question.breakpoint}"] if question.breakpoint else []
-        commands += ["continue"]
         target = ["--args", *_timed(launch, question.seconds)]
-    # The thread that stopped comes first, and then again among all.
-    commands += [rf"echo \n{STACKS}\n", f"backtrace -full {FRAMES}"]
-    commands += [f"thread apply all -ascending -c backtrace -full {FRAMES}"]
+    if question.children:
+        commands += [f"python exec({FOLLOWER!r}); follow({STACKS!r}, {stacks!r}, {TIMER!r})"]
+    else:
+        commands += [] if question.core else ["continue"]
+        commands += [rf"echo \n{STACKS}\n", *stacks]
     for expression in question.expressions:
         commands += [rf"echo \n{VALUE}\n", f"print -- {expression}"]
     settings = _each("-iex", [f"set {setting}" for setting in GDB_SETTINGS])

@@ -14,6 +14,7 @@ GTEST_PLAN = re.compile(r"\[==========\] Running (\d+) tests? from")
 GTEST_STATUS: dict[str, Status] = {"OK": "passed", "FAILED": "failed", "SKIPPED": "skipped"}
 DOCTEST_CASE = re.compile(r"(?:TEST CASE:  |(?=  Scenario: ))(.*)")
 CHECK_FAILED = re.compile(r".*:\d+: (?:FAILED:|(?:FATAL )?ERROR:)")
+CATCH_SKIPPED = re.compile(r".*:\d+: SKIPPED:$")
 BOOST_PLAN = re.compile(r"Running (\d+) test cases?\.\.\.$")
 BOOST_FAILED = re.compile(r'.*\(\d+\): (?:fatal )?error: in "(.+?)": ')
 BOOST_END = re.compile(r"\*\*\* (?:No errors detected|\d+ failures? (?:is|are) detected)")
@@ -41,7 +42,7 @@ HARNESS_FAILED = re.compile(
     r"Testing (\S+): FAILED$|Test (\S+) failed\b|\[fail\] ([^\[]+?)(?: \[|$)", re.I
 )
 NOTHING = re.compile(r"\[  PASSED  \] 0 tests|No tests ran$")
-HINT = re.compile(r"pass|fail|test|error|SIG|Scenario", re.I)
+HINT = re.compile(r"pass|fail|test|error|SKIPPED|SIG|Scenario", re.I)
 
 
 class CaseOutput:
@@ -106,6 +107,8 @@ class CaseOutput:
             self.current = self._case = match[1].strip()
         elif self._case and CHECK_FAILED.match(line):
             self._name(self._case, "failed")
+        elif self._case and CATCH_SKIPPED.match(line):
+            self._name(self._case, "skipped")
         elif TABLE.match(line):
             self._read_table(line)
         elif NOTHING.match(line):

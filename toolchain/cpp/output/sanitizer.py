@@ -13,6 +13,7 @@ FRAME = re.compile(
     r" *#\d+ (?:0x\w+ in )?(.+?) ((?:(?:\.[.\w]*)?/.*?|\S+?)):(\d+)(?::\d+)?(?: \(.*\))?$"
 )
 STACK = re.compile(r" *((?:[A-Za-z]+ ){1,3}?)(?:of size \d+ at |by thread |of \d+ byte).*")
+LOCK_STACK = re.compile(r" *Mutex M\d+ acquired here while holding")
 
 
 def own_place(tree: Tree, path: str, line: str) -> Place:
@@ -23,10 +24,11 @@ def own_place(tree: Tree, path: str, line: str) -> Place:
 
 
 class SanitizerReport:
-    def __init__(self, tree: Tree, title: str) -> None:
+    def __init__(self, tree: Tree, title: str, place: Place = NOWHERE) -> None:
+        """`place` holds until a frame names one of the project's."""
         self._tree = tree
-        self._stack, self._frames = "", 0
-        self.finding = Finding("test", re.sub(r" (?:on|at pc) 0x.*", "", title))
+        self._stack, self._frames, self._placed = "", 0, False
+        self.finding = Finding("test", re.sub(r" (?:on|at pc) 0x.*", "", title), place)
 
     def read(self, line: str) -> bool:
         """Whether the report goes on."""
@@ -34,6 +36,8 @@ class SanitizerReport:
             self._frame(plain(match[1]), match[2], match[3])
         elif match := STACK.match(line):
             self._stack, self._frames = match[1].strip().lower(), 0
+        elif LOCK_STACK.match(line):
+            self._stack, self._frames = "locked while holding the other mutex", 0
         elif not line:
             self._frames = FRAMES_A_STACK if self._frames else 0
         return not line.startswith("SUMMARY:")
@@ -42,8 +46,8 @@ class SanitizerReport:
         if (place := own_place(self._tree, path, line)) == NOWHERE:
             return
         finding = self.finding
-        if finding.place == NOWHERE:
-            finding.place = place
+        if not self._placed:
+            finding.place, self._placed = place, True
             finding.message += f"{f', {self._stack}' if self._stack else ''} in {function}"
         elif self._frames < FRAMES_A_STACK and len(finding.notes) < NOTES:
             role = "called from" if self._frames else f"{self._stack} in"

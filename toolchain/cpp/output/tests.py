@@ -4,10 +4,11 @@ import re
 from collections import Counter
 
 from bus.messages.evidence import Status, TestCase
+from toolchain.cpp.files import is_code
 from toolchain.cpp.output.cases import CaseOutput
 from toolchain.cpp.output.harness import HarnessOutput
 from toolchain.cpp.output.names import plain
-from toolchain.cpp.output.sanitizer import HEADER, SanitizerReport
+from toolchain.cpp.output.sanitizer import FRAME, HEADER, SanitizerReport
 from toolchain.findings import MESSAGE_CHARS, NOWHERE, Finding, Tree
 
 FINDINGS = 10  # Keeps an assertion that fails in a loop from filling the result.
@@ -23,6 +24,7 @@ ONE_LINERS = [
     re.compile(rf"{AT}:\d+: (?P<text>runtime error: .*)"),
     re.compile(r"(?P<path>.+?)\((?P<line>\d+)\): (?:fatal )?error: (?P<text>in \".*)"),
 ]
+UNDEFINED = re.compile(rf"{AT}(?::\d+)?: (?P<text>runtime error: .*)")
 HINT = re.compile(r"Failure|FAILED|ERROR|terminat|Assertion|error: |Sanitizer")
 MARKER = re.compile(r"\[[ A-Z=-]{10}\]|[=-]{20}")
 
@@ -36,6 +38,8 @@ class TestOutput:
         self._per_case: Counter[str] = Counter()
         self._paragraph: Finding | None = None
         self._sanitizer: SanitizerReport | None = None
+        self._undefined: list[Finding] = []
+        self._undefined_stack: SanitizerReport | None = None
         self._cases = CaseOutput()
 
     @property
@@ -51,14 +55,20 @@ class TestOutput:
         return bool(inside and inside.failed)
 
     def passed(self, name: str, seconds: float) -> TestCase:
-        """The result of a test that its build system holds to have passed."""
+        """The result of a test that its build system holds to have passed.
+
+        Its diagnostics are UBSan's reports, which are yet to be judged.
+        """
         inside = self._cases.inside()
         if inside and inside.stopped_in and inside.failed == 1 and not self._findings:
             return self.failed(name, seconds, "exited", abnormal=True)
         status: Status = "skipped" if self.ran_nothing else "passed"
         # Its failures were expected, as with WILL_FAIL, so it counts as one test.
         inside = None if inside and inside.failed else inside
-        return TestCase(name=name, status=status, seconds=seconds, inside=inside)
+        for finding in self._undefined:
+            finding.message = plain(finding.message)
+        found = [self._tree.diagnostic(finding, name) for finding in self._undefined]
+        return TestCase(name=name, status=status, seconds=seconds, diagnostics=found, inside=inside)
 
     def failed(self, name: str, seconds: float, ending: str, abnormal: bool = False) -> TestCase:
         """An `ending` that starts with "crashed" or "timed out" is a crash or a hang."""
@@ -80,6 +90,9 @@ class TestOutput:
             if not self._sanitizer.read(line):
                 self._sanitizer = None
             return
+        if self._undefined_stack and "#" in line and FRAME.match(line):
+            self._undefined_stack.read(line)
+            return
         self._cases.read(line)
         self._harness.read(line)
         if HINT.search(line) and self._begin(line):
@@ -94,6 +107,10 @@ class TestOutput:
         found = self._findings or self._harness.findings()
         for finding in found:
             finding.message = plain(" ".join(finding.message.split()))
+        # TSan reports a race on an object once for each of its members.
+        found = [
+            f for n, f in enumerate(found) if "Sanitizer" not in f.message or f not in found[:n]
+        ]
         if self._more:
             found = [*found, Finding("test", f"{self._more} more checks failed")]
         if found and not abnormal:
@@ -107,7 +124,15 @@ class TestOutput:
         return [Finding("test", message, notes=tail), *found]
 
     def _begin(self, line: str) -> bool:
-        if match := HEADER.search(line):
+        self._undefined_stack = None
+        # A test of an interpreter may print the same words about a script.
+        if (match := UNDEFINED.match(line)) and _is_compiled(match["path"]):
+            place = self._tree.place(match["path"], match["line"]) or NOWHERE
+            self._undefined_stack = SanitizerReport(self._tree, match["text"], place)
+            self._paragraph = None
+            finding = self._add(self._undefined_stack.finding)
+            self._undefined += [finding] if len(self._undefined) < FINDINGS else []
+        elif match := HEADER.search(line):
             self._sanitizer = SanitizerReport(self._tree, match[1])
             self._paragraph = None
             self._add(self._sanitizer.finding)
@@ -132,6 +157,10 @@ class TestOutput:
         else:
             self._more += 1
         return finding
+
+
+def _is_compiled(path: str) -> bool:
+    return is_code(path) or "/include/" in path  # The standard headers have no suffix.
 
 
 def _aborts(finding: Finding) -> bool:

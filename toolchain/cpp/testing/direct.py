@@ -12,6 +12,7 @@ from toolchain.transcript import Transcript
 
 TEST_SECONDS = 180  # Turns a hang into a failed test, where the project sets no limit of its own.
 TIMED_OUT = 124  # The exit code of `timeout`.
+ALL_SKIPPED = 4  # Catch2 3's exit code when each case has skipped itself.
 
 
 def run_directly(site: Site, name: str, launch: Launch, transcript: Transcript) -> TestCase:
@@ -20,7 +21,7 @@ def run_directly(site: Site, name: str, launch: Launch, transcript: Transcript) 
     started = time.monotonic()
     code = transcript.run([*argv, *launch.argv], output.read, launch.env).code
     seconds = round(time.monotonic() - started, 2)
-    if code == 0:
+    if code == 0 or (code == ALL_SKIPPED and output.ran_nothing):
         return output.passed(name, seconds)
     if seconds >= limit and code in (TIMED_OUT, 128 + signal.SIGKILL):
         return output.failed(name, seconds, f"timed out after {seconds:.0f} s", abnormal=True)

@@ -7,11 +7,14 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from toolchain.capture import Capture
-from toolchain.cpp.system import Launch
+from toolchain.cpp.system import Launch, Unavailable
+from toolchain.cpp.testing.direct import TEST_SECONDS
 from toolchain.profile import Site
 from toolchain.transcript import COLOUR
 
 LIST_SECONDS = 10  # A `main` that ignores its arguments would run every case instead.
+# A `main` may run Google Benchmark first, whatever its arguments. This selects no benchmark.
+NO_BENCHMARKS = {"BENCHMARK_FILTER": "^$"}
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,7 @@ class Framework:
     names: Callable[[list[str]], Iterator[str]]
     selecting: Callable[[Sequence[str]], list[str]]
     filters: tuple[str, ...] = ()  # Arguments that a selection takes the place of.
+    counts_after_crash: bool = True
 
 
 def _gtest_names(lines: list[str]) -> Iterator[str]:
@@ -78,6 +82,7 @@ FRAMEWORKS = (
         _boost_names,
         lambda names: [f"--run_test={name}" for name in names],
         ("--run_test=",),
+        counts_after_crash=False,
     ),
     # Last, as a program may use GoogleMock with another framework.
     Framework(
@@ -99,11 +104,28 @@ def framework_of(launch: Launch) -> Framework | None:
 
 
 def list_cases(site: Site, launch: Launch) -> list[str]:
+    """For a filter. A program may take as long to start as it may take to run."""
+    seconds = max(launch.timeout or TEST_SECONDS, LIST_SECONDS)
+    if (cases := _listed(site, launch, seconds)) is None:
+        program = os.path.basename(launch.argv[0])
+        raise Unavailable(f"{program} did not list its cases in {seconds:.0f} s. Select a test.")
+    return cases
+
+
+def list_quickly(site: Site, launch: Launch) -> list[str]:
+    """For names that a report can do without."""
+    return _listed(site, launch, LIST_SECONDS) or []
+
+
+def _listed(site: Site, launch: Launch, seconds: float) -> list[str] | None:
+    """None if time ran out."""
     if (framework := framework_of(launch)) is None:
         return []
     said = Capture()
     argv = [*launch.argv, *framework.listing]
-    site.runner.run(argv, cwd=launch.cwd, output=said.write, env=launch.env, timeout=LIST_SECONDS)
+    env = {**launch.env, **NO_BENCHMARKS}
+    if site.runner.run(argv, cwd=launch.cwd, output=said.write, env=env, timeout=seconds).timed_out:
+        return None
     text = COLOUR.sub("", said.content().decode(errors="replace"))
     return list(dict.fromkeys(framework.names(text.splitlines())))
 

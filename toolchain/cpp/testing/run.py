@@ -1,11 +1,15 @@
 """One test run: last failures first, then what a failure needs to be understood."""
 
+import time
 from collections.abc import Callable, Sequence
+from itertools import chain, islice
 
 from bus.messages.evidence import TestCase
+from toolchain.cpp.debug.children import may_hide_a_crash
 from toolchain.cpp.debug.evidence import with_evidence
 from toolchain.cpp.system import Launch
-from toolchain.cpp.testing.frameworks import list_cases, narrowed
+from toolchain.cpp.testing import undefined
+from toolchain.cpp.testing.frameworks import framework_of, list_quickly, narrowed
 from toolchain.findings import read_text
 from toolchain.profile import Site
 
@@ -34,16 +38,39 @@ class LastFailures:
 
 
 def completed(site: Site, tests: list[TestCase], run: Run, launch: Launches) -> list[TestCase]:
-    """Adds the names of passing cases, what is flaky, and a debugger's evidence."""
+    """Adds the names of passing cases, what is flaky or undefined, and a debugger's evidence."""
 
     def named(tests: list[TestCase]) -> list[TestCase]:
         return [_with_names(site, test, launch(test.name)) for test in tests]
 
     tests = _with_flaky(named(tests), lambda names: named(run(names)))
-    stopped = [test.name for test in tests if test.ending != "exit"][:DEBUGGED]
-    return [
-        _debugged(site, test, launch(test.name)) if test.name in stopped else test for test in tests
-    ]
+    stopped = (test.name for test in tests if test.ending != "exit")
+    suspects = (
+        test.name
+        for test in tests
+        if test.ending == "exit"
+        and (how := launch(test.name))
+        and may_hide_a_crash(site, how, test)
+    )
+    chosen = list(islice(chain(stopped, suspects), DEBUGGED))
+    tests = [_debugged(site, one, launch(one.name)) if one.name in chosen else one for one in tests]
+    return _with_undefined(site, tests, launch)
+
+
+def _with_undefined(site: Site, tests: list[TestCase], launch: Launches) -> list[TestCase]:
+    by_name = {test.name: test for test in tests}
+    seconds: float = RERUN_SECONDS
+    reported = [test for test in tests if test.status != "failed" and test.diagnostics]
+    for test in sorted(reported, key=lambda test: test.seconds):
+        if undefined.is_tolerated(how := launch(test.name)):
+            by_name[test.name] = undefined.cleared(test)
+        else:
+            started = time.monotonic()
+            by_name[test.name] = undefined.judged(
+                site, test, how if test.seconds < seconds else None
+            )
+            seconds -= time.monotonic() - started
+    return list(by_name.values())
 
 
 def _with_names(site: Site, test: TestCase, launch: Launch | None) -> TestCase:
@@ -54,13 +81,15 @@ def _with_names(site: Site, test: TestCase, launch: Launch | None) -> TestCase:
     ran = inside.passed + inside.failed + inside.skipped
     if inside.hidden is not None and len(inside.statuses) >= ran:
         return test
-    listed = [name.strip() for name in list_cases(site, launch)]
+    listed = [name.strip() for name in list_quickly(site, launch)]
     if not inside.statuses.keys() <= set(listed):
         return test
     if inside.hidden is None and inside.stopped_in in listed:
-        hidden = len(listed) - (ran if inside.passed else listed.index(inside.stopped_in) + 1)
+        # The place in the list is the last resort, as Catch2 3 shuffles its cases.
+        counted = (framework := framework_of(launch)) and framework.counts_after_crash
+        hidden = len(listed) - (ran if counted else listed.index(inside.stopped_in) + 1)
         inside = inside.model_copy(update={"hidden": max(0, hidden)})
-    elif len(listed) == ran and len(inside.statuses) == inside.failed and not inside.skipped:
+    elif len(listed) == ran and len(inside.statuses) == inside.failed + inside.skipped:
         statuses = dict.fromkeys(listed, "passed") | inside.statuses
         inside = inside.model_copy(update={"statuses": statuses})
     return test.model_copy(update={"inside": inside})
