@@ -1,6 +1,8 @@
 """The `code` tool, with the real clangd in the default sandbox."""
 
 import subprocess
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -87,6 +89,40 @@ def test_every_query_and_an_edit(ask, rig):
     assert "not in the compile database" in ask("outline", path="unbuilt.cpp")
     (rig.root / "router.cpp").write_text(FILES["router.cpp"] + "int fresh() { return 0; }\n")
     assert ask("definition", "fresh").startswith("router.cpp:6:")
+
+
+def test_clangd_ends_when_idle_or_too_big_and_starts_again(ask, rig, monkeypatch):
+    def answered():
+        return ask("definition", "by_id").startswith("用户.cpp:2:")
+
+    def leftovers():
+        return list(rig.root.glob(".air/build/clangd/run-*"))
+
+    assert answered()
+    first = symbols._shared._running.server
+    assert answered() and symbols._shared._running.server is first
+
+    with monkeypatch.context() as patch:
+        patch.setattr(symbols, "IDLE_SECONDS", 0)
+        assert first.connection.ended.wait(10)
+    assert not leftovers() and not clangds_of(rig.root)
+    assert answered() and clangds_of(rig.root)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(server, "MEMORY_BYTES", 1000)
+        assert answered()
+    assert not leftovers() and not clangds_of(rig.root)
+    assert answered() and clangds_of(rig.root)
+
+
+def clangds_of(root):
+    found = []
+    for file in Path("/proc").glob("[0-9]*/cmdline"):
+        with suppress(FileNotFoundError, ProcessLookupError):  # It has ended meanwhile.
+            found += (
+                [file] if f"--compile-commands-dir={root}".encode() in file.read_bytes() else []
+            )
+    return found
 
 
 def test_what_is_missing_is_stated(ask, rig, monkeypatch):
