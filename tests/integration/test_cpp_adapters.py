@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 from dataclasses import replace
 
 import pytest
@@ -160,6 +161,50 @@ def test_make_trusts_no_program_from_elsewhere_and_no_unfollowed_header(site_of)
     assert "tests/calc_test.cpp:5" in render_tests(profile_for(broken).test())
     (site.root / "src/op.h").write_text("#define OP -\n")
     assert not profile_for(site).test().green
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "src/calc.o: FORCE\n\t$(MAKE) -C src\nFORCE:\n",
+        "MAKEFLAGS += --no-print-directory\nsrc/calc.o:\n\tcd src && $(MAKE)\n",
+    ],
+    ids=["always asked", "asked once"],
+)
+def test_make_trusts_no_sub_make(site_of, rule):
+    files = {
+        "Makefile": MAKEFILE + rule,
+        "src/Makefile": "calc.o: calc.cpp\n\t$(CXX) -c calc.cpp\n",
+        "src/calc.cpp": '#include "op.h"\nint add(int a, int b) { return a OP b; }\n',
+        "src/op.h": "#define OP +\n",
+    }
+    site = site_of("make", **files)
+    assert profile_for(site).test().green
+    built = (site.root / "src/calc.o").stat().st_mtime_ns
+    assert profile_for(site).build().status == "passed"
+    assert (site.root / "src/calc.o").stat().st_mtime_ns == built
+    (site.root / "src/op.h").write_text("#define OP -\n")
+    assert "tests/calc_test.cpp:5" in render_tests(profile_for(site).test())
+
+
+@needs("automake")
+def test_automake(site_of):
+    files = {
+        "configure.ac": "AC_INIT([calc], [1])\nAM_INIT_AUTOMAKE([foreign subdir-objects])\n"
+        "AC_PROG_CXX\nAC_CONFIG_FILES([Makefile tests/Makefile])\nAC_OUTPUT\n",
+        "Makefile.am": "SUBDIRS = tests\n",
+        "tests/Makefile.am": "check_PROGRAMS = t\nTESTS = $(check_PROGRAMS)\n"
+        "t_SOURCES = calc_test.cpp ../src/calc.cpp\n",
+        "src/calc.cpp": SOURCE.replace("a - b", "a + c"),
+    }
+    site = site_of("make", **files)
+    setup = ["sh", "-c", "aclocal && autoconf && automake -a && ./configure"]
+    subprocess.run(setup, cwd=site.root, check=True, capture_output=True)
+    assert "\nsrc/calc.cpp:2: " in render_build(profile_for(site).build())
+    (site.root / "src/calc.cpp").write_text(SOURCE)
+    assert "tests/calc_test.cpp:5" in render_tests(profile_for(site).test())
+    (site.root / "src/calc.cpp").write_text(CODE["src/calc.cpp"])
+    assert profile_for(site).test().green
 
 
 def test_make_says_what_it_cannot_do(site_of):

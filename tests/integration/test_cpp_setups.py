@@ -134,6 +134,28 @@ def test_vcpkgs_toolchain_file_is_used(site, tmp_path, monkeypatch):
     assert_green(site)
 
 
+@pytest.mark.parametrize(
+    "step",
+    [
+        "add_custom_target(check ALL COMMAND unit_test)",
+        "add_custom_command(TARGET unit_test POST_BUILD COMMAND unit_test)",
+    ],
+    ids=["target", "post-build"],
+)
+def test_a_test_that_is_a_step_of_a_makefile_tree(site, step):
+    main = "#include <assert.h>\nint main() { assert(1 == 2); }\n"
+    script = f"{HEAD}add_executable(unit_test main.cpp)\n{step}\n"
+    script += "add_custom_target(check_more COMMAND unit_test not-in-all)\n"
+    lay_out(site.root, {"CMakeLists.txt": script, "main.cpp": main}, git=False)
+    run(site.root, "cmake", "-B", "build", "-G", "Unix Makefiles")
+    [case] = profile_for(site).test().cases
+    assert ("main.cpp", 2) in [(one.path, one.line) for one in case.diagnostics]
+    assert render_build(profile_for(site).build()).startswith("Build failed in a test")
+    (site.root / "main.cpp").write_text(main.replace("== 2", "== 1"))
+    result = profile_for(site).test()
+    assert result.green and [case.name for case in result.cases] == ["unit_test"]
+
+
 @needs("conan")
 def test_conans_packages_are_found(site, tmp_path, monkeypatch):
     monkeypatch.setenv("CONAN_HOME", str(tmp_path / "conan"))

@@ -4,7 +4,6 @@ import json
 import re
 import shutil
 import signal
-import sys
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -13,7 +12,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from bus.messages.evidence import BuildResult, TestCase
-from toolchain.cpp.cmake.programs import ENVIRONMENT
+from toolchain.cpp.cmake.programs import ENVIRONMENT, located
 from toolchain.cpp.output.build import BuildOutput
 from toolchain.cpp.output.tests import TestOutput
 from toolchain.cpp.system import Entry, Launch, Plan, Target, Unavailable
@@ -46,6 +45,13 @@ class Adapter(ABC):
 
     def launch(self, name: str) -> Launch | None:
         return self.launches.get(name)
+
+    def built_in(self) -> Path | None:
+        database = self.compile_commands()
+        return database.parent if database else None
+
+    @abstractmethod
+    def compile_commands(self) -> Path | None: ...
 
     def build(self, target: str) -> BuildResult:
         transcript = Transcript(self.site)
@@ -122,11 +128,9 @@ def write_own(path: Path, text: str) -> None:
 
 
 def program(names: Sequence[str], package: str) -> str:
-    """Beside the interpreter is where PyPI's programs are."""
-    for folder in (None, Path(sys.executable).parent):
-        for name in names:
-            if found := shutil.which(name, path=folder):
-                return found if folder else name
+    """By its bare name if that is enough, which keeps commands short."""
+    if found := located(*names):
+        return name if shutil.which(name := Path(found).name) else found
     raise Unavailable(f"{names[0]} is not installed. Install it: {package}.")
 
 

@@ -1,6 +1,7 @@
 """A project's own commands for building and testing."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -20,6 +21,8 @@ PROJECT_SUFFIXES = (".sln", ".vcxproj", ".props", ".targets", ".mk", ".cmake")
 PROJECT_NAMES = ("xmake.lua", "SConstruct", "premake5.lua", "Makefile", "CMakeLists.txt")
 SCRIPTS = (".sh", ".bash")
 NOT_FOUND = 127
+# What XMake puts before the first line of a compiler's or a test's output.
+RELAYED = re.compile(r"^(?:(?:error|warning): (?=\S+:\d+:\d+: |\S+: In |In file)|std(?:out|err): )")
 
 
 class Custom(Adapter):
@@ -46,7 +49,9 @@ class Custom(Adapter):
 
     def run_tests(self, names: Sequence[str], transcript: Transcript) -> list[TestCase]:
         output, argv = TestOutput(self.tree), ["sh", "-ec", self.site.settings.test]
-        code, took = self.run_suite(argv, transcript, output.read, self._variables(self.site.jobs))
+        code, took = self.run_suite(
+            argv, transcript, _plain(output.read), self._variables(self.site.jobs)
+        )
         return [self.judged(NAME, output, 1 if code == 0 and output.saw_failure else code, took)]
 
     def plan(self) -> Plan | None:
@@ -67,7 +72,7 @@ class Custom(Adapter):
 
         def run(jobs: int, read: Reader) -> int:
             env = {**ENVIRONMENT, **self._variables(jobs), "AIR_TARGET": target}
-            code = transcript.run(["sh", "-ec", command], read, env).code
+            code = transcript.run(["sh", "-ec", command], _plain(read), env).code
             if code == NOT_FOUND:
                 raise Unavailable(f"A program in `{command}` is not installed. Install it.")
             return code
@@ -80,6 +85,10 @@ class Custom(Adapter):
             "AIR_FLAGS": " ".join(self.site.flags),
             "AIR_JOBS": str(jobs),
         }
+
+
+def _plain(read: Reader) -> Reader:
+    return lambda line: read(RELAYED.sub("", line))
 
 
 def _commands(text: str) -> list[Command]:

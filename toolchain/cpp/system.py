@@ -76,6 +76,9 @@ class BuildSystem(Protocol):
     def compile_commands(self) -> Path | None:
         """The compile_commands.json. Configures if need be; may raise `Unavailable`."""
 
+    def built_in(self) -> Path | None:
+        """The folder of the generated Ninja file or Makefiles, if there are any."""
+
     def is_configuration(self, path: str) -> bool: ...
 
     def build(self, target: str) -> BuildResult: ...

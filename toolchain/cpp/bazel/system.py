@@ -19,8 +19,11 @@ from toolchain.transcript import Transcript
 EVERYTHING = "//..."
 # No package's name may have such a part, so `//...` skips the BUILD files that Bazel unpacks here.
 OUTPUT = "..."
+CONTENTS_CACHE_SINCE = (8, 3)  # Bazel refuses to keep that cache inside the project.
+NO_CONTENTS_CACHE = "--repo_contents_cache="
 FILES = ("BUILD", "WORKSPACE", ".bazelrc", ".bazelignore")
 JVM_OPTIONS = ("+IgnoreUnrecognizedVMOptions", "-UseContainerSupport")
+VERSION = re.compile(r"^(?:bazel|Build label:) (\d+)\.(\d+)", re.MULTILINE)
 PROGRESS = re.compile(r"\[([\d,]+) / ([\d,]+)\]")
 CHATTER = re.compile(r"(?:INFO|WARNING|DEBUG|FAILED|Loading|Analyzing|Computing[\w ]*):|OpenJDK ")
 ERROR = re.compile(r"ERROR: (?:(.+?):(\d+):\d+: )?(.*)")
@@ -171,13 +174,32 @@ class Bazel(Adapter):
             raise Unavailable(f"Bazel cannot list the targets: {said}")
         return rules_in(text)
 
-    def _command(self, verb: str) -> list[str]:
+    @cached_property
+    def _program(self) -> str:
+        return program(("bazel", "bazelisk"), "see bazel.build/install")
+
+    @cached_property
+    def _has_contents_cache(self) -> bool:
+        """Older versions refuse the option that turns it off."""
+        code, text = self.ask([self._program, "--version"])
+        if code:  # conda-forge's wrapper breaks that option. This takes a JVM, and may be refused.
+            text = self.ask([*self._startup, "version"])[1]
+        if said := VERSION.search(text):
+            return (int(said[1]), int(said[2])) >= CONTENTS_CACHE_SINCE
+        return NO_CONTENTS_CACHE in text
+
+    @property
+    def _startup(self) -> list[str]:
         output = self.site.build_root / OUTPUT
-        argv = [program(("bazel", "bazelisk"), "see bazel.build/install"), "--batch"]
+        argv = [self._program, "--batch"]
         argv += [f"--output_user_root={output}", f"--output_base={output / 'base'}"]
         # In a cgroup namespace, as in the sandbox, some JVMs crash while they look for limits.
-        argv += [f"--host_jvm_args=-XX:{one}" for one in JVM_OPTIONS]
-        argv += [verb, "--color=no", "--curses=no"]
+        return argv + [f"--host_jvm_args=-XX:{one}" for one in JVM_OPTIONS]
+
+    def _command(self, verb: str) -> list[str]:
+        argv = [*self._startup, verb, "--color=no", "--curses=no"]
+        if self._has_contents_cache:
+            argv.append(NO_CONTENTS_CACHE)
         if verb == "query":
             return [*argv, "--noshow_progress"]
         # With line numbers for a debugger, and with no bazel-* links in the project.

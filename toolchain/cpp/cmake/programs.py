@@ -27,10 +27,10 @@ class Programs:
 
     @classmethod
     def find(cls) -> "Programs":
-        cmake, ctest, ninja = _find("cmake"), _find("ctest"), _find("ninja")
+        cmake, ctest, ninja = located("cmake"), located("ctest"), located("ninja")
         if not (cmake and ctest):
             raise Unavailable("CMake is not installed. Install it: `apt install cmake`.")
-        if not (builder := ninja or _find("make")):
+        if not (builder := ninja or located("make")):
             raise Unavailable("Neither Ninja nor Make is installed: `apt install ninja-build`.")
         return cls(cmake, ctest, builder, "Ninja" if ninja else "Unix Makefiles")
 
@@ -39,6 +39,8 @@ class Programs:
         return ["-k", "0"] if self.generator == "Ninja" else ["-k"]
 
 
-def _find(name: str) -> str | None:
-    """Beside the interpreter is where PyPI's cmake and ninja are."""
-    return shutil.which(name) or shutil.which(name, path=os.path.dirname(sys.executable))
+def located(*names: str) -> str | None:
+    """Beside the interpreter is where PyPI's programs are."""
+    folders = (None, os.path.dirname(sys.executable))
+    found = (shutil.which(name, path=folder) for folder in folders for name in names)
+    return next(filter(None, found), None)

@@ -7,6 +7,9 @@ from toolchain.cpp.cmake.cache import Variable
 from toolchain.cpp.cmake.seed import HOOK, Seed
 from toolchain.profile import Site
 
+VCPKG_OPTIONS = "VCPKG_INSTALL_OPTIONS"
+VCPKG_FOLDERS = ("buildtrees", "packages")
+
 
 def write_scripts(site: Site, seed: Seed) -> list[str]:
     """Returns CMake's arguments for them. A preset and `-D` win over the seed's values."""
@@ -15,6 +18,10 @@ def write_scripts(site: Site, seed: Seed) -> list[str]:
     if not variables.get("CMAKE_BUILD_TYPE", Variable("", "")).value:
         build_type = os.environ.get("CMAKE_BUILD_TYPE") or "Debug"
         variables["CMAKE_BUILD_TYPE"] = Variable("STRING", build_type)
+    if (site.root / "vcpkg.json").is_file():
+        given = variables.get(VCPKG_OPTIONS, Variable("", "")).value.split(";")
+        options = filter(None, [*given, *_vcpkg_options(site, given)])
+        variables[VCPKG_OPTIONS] = Variable("STRING", ";".join(options))
     theirs = variables.pop(HOOK, Variable("", "")).value
     lines = [
         f'set({name} {_quoted(value)} CACHE {kind.replace("UNINITIALIZED", "STRING")} "")'
@@ -24,6 +31,14 @@ def write_scripts(site: Site, seed: Seed) -> list[str]:
     included = [f"include({_quoted(path)})" for path in theirs.split(";") if path]
     hook.write_text("\n".join([*included, *_additions(site)]), encoding="utf-8")
     return ["-C", str(first), f"-D{HOOK}={hook}", *seed.options]
+
+
+def _vcpkg_options(site: Site, given: list[str]) -> list[str]:
+    """The sandbox keeps vcpkg from locking its root. With folders of its own it needs no lock."""
+    wanted = [f"--x-{part}-root={site.build_root}/vcpkg/{part}" for part in VCPKG_FOLDERS]
+    wanted.append("--x-ignore-lock-failures")
+    named = {option.partition("=")[0] for option in given}
+    return [option for option in wanted if option.partition("=")[0] not in named]
 
 
 def _additions(site: Site) -> list[str]:

@@ -41,6 +41,9 @@ class CMake(Adapter):
         path = self.site.build_root / "compile_commands.json"
         return path if path.is_file() else None
 
+    def built_in(self) -> Path:
+        return self._folder
+
     def is_configuration(self, path: str) -> bool:
         return is_script(path.removesuffix(".in")) or path.endswith("CMakePresets.json")
 
