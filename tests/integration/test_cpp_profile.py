@@ -89,9 +89,9 @@ def test_six_mistakes_arrive_at_once(project, monkeypatch, compiler):
 def test_errors_of_all_files_arrive_and_a_mended_build_is_then_a_no_op(
     project, monkeypatch, builder
 ):
-    find = programs._find
+    find = programs.located
     if builder == "make":
-        monkeypatch.setattr(programs, "_find", lambda name: None if name == "ninja" else find(name))
+        monkeypatch.setattr(programs, "located", lambda name: name != "ninja" and find(name))
     sources = {f"{name}.cpp": f"int {name}() {{ return no_{name}; }}" for name in "abc"}
     script = f"{TESTED}target_sources(app PRIVATE a.cpp b.cpp c.cpp)"
     project.write({"CMakeLists.txt": script, "main.cpp": MAIN, **sources})
