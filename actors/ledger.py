@@ -3,82 +3,42 @@
 from collections import deque
 from dataclasses import dataclass, field
 from itertools import takewhile
-from typing import TypeVar
 
+from actors.tasks import Attempt, Task
 from bus.messages.base import Message
 from bus.messages.builder import CommandFinished, CommandStarted, TestsFinished
 from bus.messages.cluster import AgentExited, AgentStarted
 from bus.messages.evidence import Receipt
 from bus.messages.job import (
-    AttemptFinished,
-    AttemptStarted,
-    ExecutorResult,
     JobAttended,
     JobFinished,
     JobInterrupted,
+    JobPaused,
+    JobResumed,
     JobStarted,
     ModeChanged,
     QuestionAnswered,
     QuestionAsked,
-    Result,
     Rewound,
     StartTreeTaken,
-    TaskCreated,
-    TaskFinished,
-    TaskSteered,
     UndoNoticed,
     UserHeard,
     UserSpoke,
-    VerifierResult,
 )
 from bus.messages.policy import Policy
+from bus.messages.settings import Tuning
+from bus.messages.task import (
+    AttemptFinished,
+    AttemptStarted,
+    TaskCancelled,
+    TaskCreated,
+    TaskFinished,
+    TaskPlaced,
+    TaskSteered,
+    TimeExtended,
+)
 
 COMMANDS_KEPT = 10  # The user's own, of which Main is told with their next message.
-
-Kind = TypeVar("Kind", bound=Result)
-
-
-@dataclass
-class Attempt:
-    started: AttemptStarted
-    result: Result | None = None
-    lost: str = ""  # Why the supervisor gave up on its worker.
-
-
-@dataclass
-class Task:
-    created: TaskCreated
-    attempts: list[Attempt] = field(default_factory=list)
-    steering: list[TaskSteered] = field(default_factory=list)
-    finished: TaskFinished | None = None
-
-    @property
-    def id(self) -> str:
-        return self.created.task
-
-    @property
-    def running(self) -> Attempt | None:
-        return next((attempt for attempt in self.attempts if attempt.result is None), None)
-
-    @property
-    def outcomes(self) -> list[Result]:
-        return [attempt.result for attempt in self.attempts if attempt.result]
-
-    def results(self, kind: type[Kind]) -> list[Kind]:
-        return [result for result in self.outcomes if isinstance(result, kind)]
-
-    @property
-    def receipt(self) -> Receipt | None:
-        return next((result.receipt for result in reversed(self.results(VerifierResult))), None)
-
-    @property
-    def unheard_steering(self) -> list[TaskSteered]:
-        heard = (result.steering_heard for result in self.results(ExecutorResult))
-        return self.steering[max(heard, default=0) :]
-
-    @property
-    def words(self) -> list[str]:
-        return [*self.created.words, *(text for more in self.steering for text in more.words)]
 
 
 @dataclass
@@ -87,7 +47,9 @@ class Job:
     words: list[str] = field(default_factory=list)  # All that the user has said in it.
     messages: list[str] = field(default_factory=list)  # The ids of those words.
     start_tree: str = ""  # Empty until something may write.
-    tasks: list[Task] = field(default_factory=list)
+    tasks: list[Task] = field(default_factory=list)  # Main's, so without the parts of plans.
+    pauses: dict[str, str] = field(default_factory=dict)  # Who waits for more budget, and why.
+    resumes: int = 0
     attended: bool = False
     questions: dict[str, QuestionAsked] = field(default_factory=dict)
     answers: dict[str, QuestionAnswered] = field(default_factory=dict)
@@ -116,6 +78,24 @@ class Job:
     @property
     def open_tasks(self) -> list[Task]:
         return [task for task in self.tasks if task.finished is None]
+
+    @property
+    def every_task(self) -> list[Task]:
+        return [each for task in self.tasks for each in (task, *task.parts)]
+
+    @property
+    def running(self) -> list[Attempt]:
+        return [attempt for task in self.every_task for attempt in task.running]
+
+    @property
+    def tuning(self) -> Tuning:
+        return self.started.terms.tuning
+
+    @property
+    def paused(self) -> str:
+        """Why, once every worker has come to rest."""
+        busy = any(attempt.started.attempt not in self.pauses for attempt in self.running)
+        return "" if busy or self.interrupted else next(iter(self.pauses.values()), "")
 
     @property
     def receipt(self) -> Receipt | None:
@@ -195,19 +175,42 @@ class Ledger:
                 self.jobs[event.job].interrupted = True
             case JobFinished():
                 self.jobs[event.job].finished = event
+            case JobPaused() if event.resumes == self.jobs[event.job].resumes:
+                self.jobs[event.job].pauses[event.actor] = event.reason
+            case JobResumed():
+                self.jobs[event.job].pauses.clear()
+                self.jobs[event.job].resumes += 1
+            case TestsFinished(moved=[]) if event.tree:
+                self.tested.setdefault(event.tree, []).append(event)
+            case _:
+                self._apply_to_task(event)
+
+    def _apply_to_task(self, event: Message) -> None:
+        match event:
+            case TaskCreated() if event.task in self.tasks:
+                self.tasks[event.task].created = event
             case TaskCreated():
-                self.tasks[event.task] = Task(event)
-                self.jobs[event.job].tasks.append(self.tasks[event.task])
+                task = self.tasks[event.task] = Task(event)
+                whole = self.tasks[event.plan].parts if event.plan else self.jobs[event.job].tasks
+                whole.append(task)
+            case TaskPlaced():
+                task = self.tasks[event.task]
+                task.placed, task.placed_after = event, len(task.attempts)
+            case TaskCancelled():
+                self.tasks[event.task].cancelled = event.reason
             case TaskSteered():
                 self.tasks[event.task].steering.append(event)
             case TaskFinished():
                 self.tasks[event.task].finished = event
             case AttemptStarted():
-                self.attempts[event.attempt] = Attempt(event)
-                self.tasks[event.task].attempts.append(self.attempts[event.attempt])
+                task = self.tasks[event.task]
+                done = frozenset(part.id for part in task.parts if part.status == "completed")
+                steered = len(task.steering), len(self.tasks.get(task.created.plan, task).steering)
+                self.attempts[event.attempt] = Attempt(event, *steered, done)
+                task.attempts.append(self.attempts[event.attempt])
+            case TimeExtended():
+                self.attempts[event.attempt].extensions += 1
             case AttemptFinished():
                 self.attempts[event.attempt].result = event.result
             case AgentExited(restarting=False) if event.name in self.attempts:
                 self.attempts[event.name].lost = event.error
-            case TestsFinished(moved=[]) if event.tree:
-                self.tested.setdefault(event.tree, []).append(event)

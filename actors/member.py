@@ -4,21 +4,15 @@ from typing import TypeVar
 
 from actors.ledger import Ledger
 from actors.runtime.actor import Actor
+from actors.step.clock import Clock
 from bus.client import Refused, expected
 from bus.follower import Follower
 from bus.line import Line
 from bus.messages.base import Cancel, Command, Done, Envelope, Event, Message
-from bus.messages.builder import BuildFinished, TestsFinished
+from bus.messages.builder import BuildFinished, Placed, TestsFinished
 from bus.messages.cluster import Launch, StartActor
-from bus.messages.job import (
-    AttemptFinished,
-    AttemptStarted,
-    JobInterrupted,
-    QuestionAnswered,
-    QuestionAsked,
-    TaskCreated,
-    TaskFinished,
-)
+from bus.messages.job import JobInterrupted, QuestionAnswered, QuestionAsked
+from bus.messages.task import AttemptFinished, AttemptStarted, TaskCreated, TaskFinished
 from tools.host import Interrupted
 
 # What makes a member act. Other job events pass by, and are no cause of what it does next.
@@ -42,6 +36,24 @@ class Member(Actor):
         self.ledger = Ledger()
         self._follower = Follower(self.bus, self._observe, "job")
         self._builder_started = False
+        self.clock = Clock()
+
+    @property
+    def model_role(self) -> str:
+        return self.launch.role
+
+    @property
+    def task_id(self) -> str:
+        return ""
+
+    @property
+    def worktree(self) -> int:
+        return 0
+
+    @property
+    def start_tree(self) -> str:
+        """What its changes are counted from; empty until something may write."""
+        return job.start_tree if (job := self.ledger.open_job) else ""
 
     @property
     def interrupted(self) -> bool:
@@ -86,12 +98,19 @@ class Member(Actor):
             refusal = QuestionAnswered(question=id, choice="no", by_person=False)
             self.commit(question, *([] if job.attended else [refusal]))
         state, self.state = self.state, "confirming"
-        while id not in job.answers:
-            if self.interrupted:
-                raise Interrupted
-            self.bus.poll()
+        with self.clock.standing_still():
+            while id not in job.answers:
+                if self.interrupted:
+                    raise Interrupted
+                self.bus.poll()
         self.state = state
         return job.answers[id]
+
+    def ask_builder(self, command: Command, kind: type[Answer], id: str = "") -> Answer:
+        if isinstance(command, Placed):
+            command = command.model_copy(update={"worktree": self.worktree})
+        with self.clock.standing_still():
+            return self.request(self.builder(), command, kind, id)
 
     def builder(self) -> str:
         """The builder's name, once it is sure to be there."""

@@ -2,13 +2,35 @@
 
 import msgpack
 
-from bus.messages import analysis, builder, cluster, conversation, debugging, job, store, symbols
+from bus.messages import (
+    analysis,
+    builder,
+    cluster,
+    conversation,
+    debugging,
+    job,
+    store,
+    symbols,
+    task,
+    worktrees,
+)
 from bus.messages.base import WIRE_VERSION, Envelope, Event
 
 # ZeroMQ answers a bigger frame by cutting the connection for good, so senders check too.
 MAX_MESSAGE_BYTES = 32 * 2**20
 # A type can be decoded only once its module has been imported.
-MESSAGE_MODULES = (analysis, builder, cluster, conversation, debugging, job, store, symbols)
+MESSAGE_MODULES = (
+    analysis,
+    builder,
+    cluster,
+    conversation,
+    debugging,
+    job,
+    store,
+    symbols,
+    task,
+    worktrees,
+)
 
 
 class BadMessage(Exception):

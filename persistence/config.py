@@ -162,14 +162,17 @@ def _usual_default() -> str:
     return OPENAI_DEFAULT if known.keys() == {"OPENAI_API_KEY"} else ANTHROPIC_DEFAULT
 
 
-def model_for(settings: ModelSettings, role: str) -> str:
-    """A tier that is not set means the default."""
+def model_for(settings: ModelSettings, role: str, tier: str = "") -> str:
+    """A tier that is not set means the default; if it is only this call's, the role's own."""
     wanted = settings.roles.get(role) or USUAL_TIERS.get(role, "default")
+    if tier and (getattr(settings, tier) or wanted == "fast"):
+        wanted = tier
     return (getattr(settings, wanted) or settings.default) if wanted in TIERS else wanted
 
 
 def models_in_use(settings: ModelSettings) -> list[str]:
-    return list(dict.fromkeys(model_for(settings, role) for role in get_args(Role)))
+    usual = [model_for(settings, role) for role in get_args(Role)]
+    return list(dict.fromkeys(filter(None, [*usual, settings.fast, settings.deep])))
 
 
 def provider_of(settings: ModelSettings, model: str) -> tuple[str, Provider]:

@@ -107,6 +107,10 @@ class Project:
         """For other copies of the tree: inside the project, a recursive glob would compile them."""
         return home() / "workspaces" / hashlib.sha256(bytes(self.root)).hexdigest()[:12]
 
+    def worktree(self, number: int) -> "Project":
+        """0 is the checkout itself. Some projects take their target's name from their folder's."""
+        return Project(self.workspaces / str(number) / self.root.name) if number else self
+
     def sessions(self) -> list[Session]:
         """The one that was started last comes first."""
         locks = self.local.glob("sessions/*/lock")

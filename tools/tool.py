@@ -43,7 +43,8 @@ class Arguments(BaseModel):
 
     @classmethod
     def spec(cls) -> ToolSpec:
-        schema = _lean(cls.model_json_schema())
+        whole = cls.model_json_schema()
+        schema = _lean(whole, whole.pop("$defs", {}))
         description = " ".join(schema.pop("description").split())
         return ToolSpec(name=cls.name, description=description, input_schema=schema)
 
@@ -67,10 +68,14 @@ class Tool(Arguments):
     def run(self, workspace: Workspace) -> ToolOutput: ...
 
 
-def _lean(schema: dict[str, Any]) -> dict[str, Any]:
+def _lean(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
     """Drop what costs tokens in every request and tells a model nothing."""
+    if "$ref" in schema:  # Not every service follows one.
+        schema = definitions[schema["$ref"].rpartition("/")[2]]
     noise = ("title", "default", "additionalProperties", "minLength", "minimum", "exclusiveMinimum")
     lean = {key: value for key, value in schema.items() if key not in noise}
     if "properties" in lean:
-        lean["properties"] = {key: _lean(value) for key, value in lean["properties"].items()}
+        lean["properties"] = {k: _lean(v, definitions) for k, v in lean["properties"].items()}
+    if "items" in lean:
+        lean["items"] = _lean(lean["items"], definitions)
     return lean

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from actors.context.results import describe_result, receipt_rows
-from bus.messages.job import VerifierResult
 from bus.messages.store import Fetch
+from bus.messages.task import VerifierResult
 from persistence.layout import Session
 from ui.inert import inert, one_line
 from ui.items import Call, Ending, Handover, Item, Note, Speech, UserWords, Verdict

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from actors.runtime.cluster import Cluster, ClusterGone
 from bus.messages.base import Done, Envelope
-from bus.messages.conversation import ChooseModel
-from bus.messages.job import JobFinished, Outcome, SetMode, Submit, Terms, UserHeard
+from bus.messages.conversation import Budget, ChooseModel
+from bus.messages.job import JobFinished, Outcome, RaiseBudget, SetMode, Submit, Terms, UserHeard
 from bus.messages.store import Recorded
 from persistence.errors import ConfigError
 from persistence.layout import Project
@@ -24,6 +24,10 @@ EXIT_CODES: dict[Outcome, int] = {
     "unverified": 4,
     "interrupted": 130,
 }
+
+
+class Paused(Exception):
+    """The job waits for more budget, and stays open."""
 
 
 @dataclass(frozen=True)
@@ -54,13 +58,15 @@ class Run:
         self._jobs: dict[str, str] = {}  # By the id of each message of the user's.
         self._began = time.monotonic()
 
-    def carry(self, request: Request | None) -> int:
-        """With no `request`, the job that the session has. Returns the exit code."""
+    def carry(self, request: Request | Budget | None) -> int:
+        """Without a `Request`, the session's job, maybe with more budget. Returns the exit code."""
         try:
             try:
                 finished = self._follow(request)
             finally:
                 self._cluster.stop() if self._owned else self._cluster.leave()
+        except Paused as paused:
+            finished = self._cut_short("blocked", str(paused))
         except KeyboardInterrupt:
             finished = self._cut_short("interrupted", "")
         except ClusterGone as gone:
@@ -69,13 +75,20 @@ class Run:
         self._printer.end(finished, self._cluster.session.id, seconds)
         return EXIT_CODES[finished.outcome]
 
-    def _follow(self, request: Request | None) -> JobFinished:
+    def _follow(self, request: Request | Budget | None) -> JobFinished:
         link, ledger = Link(self._cluster, "ui"), self._view.ledger
         self._cluster.attend()
         history, head = link.history()
         for entry in history:
             self._view.apply(entry)
         link.follow(head, self._observe, live=["build_progress"])
+        if isinstance(request, Budget):
+            if job := ledger.open_job:
+                resumes = job.resumes
+                link.bus.send("main", RaiseBudget(budget=request))
+                while job.resumes == resumes and job.finished is None:
+                    link.bus.poll()
+            request = None
         if request:
             for notice in protection_notices(Project(self._root), request.terms.policy):
                 self._printer.note(notice)
@@ -90,6 +103,8 @@ class Run:
             link.bus.poll()
         job = ledger.jobs[self._jobs[message] if message else next(reversed(ledger.jobs))]
         while job.finished is None:
+            if job.paused:
+                raise Paused(job.paused)
             link.bus.poll()
         return job.finished
 
@@ -104,7 +119,7 @@ class Run:
         stopped = "Stopped" if self._owned else "Left"
         summary = problem or f"{stopped} before the end. Carry on with `air resume {session}`."
         changed = []
-        if job and job.start_tree and self._owned and not problem:
+        if job and job.start_tree and self._owned and outcome != "failed":
             from actors.builder.keeper import own_changes
 
             changes = own_changes(Project(self._root), session, [job.id], job.start_tree)

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from bus.messages.conversation import ToolOutput
-from bus.messages.job import JobFinished, Result
+from bus.messages.job import JobFinished
+from bus.messages.task import Result
 
 
 @dataclass(eq=False, kw_only=True)

@@ -12,7 +12,8 @@ from actors.context.results import receipt_rows
 from bus.messages.base import Envelope, tagged
 from bus.messages.builder import BuildProgress
 from bus.messages.conversation import ToolOutput, Usage
-from bus.messages.job import JobFinished, VerifierResult
+from bus.messages.job import JobFinished
+from bus.messages.task import VerifierResult
 from ui.inert import inert, one_line
 from ui.items import Call, Handover, Item, Note, Speech, Verdict
 from ui.words import duration, spending

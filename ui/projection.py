@@ -16,16 +16,8 @@ from bus.messages.conversation import (
     ToolFinished,
     ToolStarted,
 )
-from bus.messages.job import (
-    AttemptFinished,
-    AttemptStarted,
-    JobFinished,
-    ModeChanged,
-    QuestionAnswered,
-    Rewound,
-    TaskFinished,
-    UserHeard,
-)
+from bus.messages.job import JobFinished, ModeChanged, QuestionAnswered, Rewound, UserHeard
+from bus.messages.task import AttemptFinished, AttemptStarted, TaskFinished
 from ui.inert import one_line
 from ui.items import Briefing, Call, Ending, Handover, Item, Note, Speech, UserWords, Verdict
 from ui.status import Status

@@ -13,7 +13,8 @@ from bus.messages.conversation import (
     Usage,
 )
 from bus.messages.evidence import BuildResult, TestResult
-from bus.messages.job import AttemptFinished, JobFinished, JobStarted
+from bus.messages.job import JobFinished, JobStarted
+from bus.messages.task import AttemptFinished
 
 
 @dataclass

@@ -35,6 +35,8 @@ from bus.messages.conversation import ToolStarted
 from bus.messages.evidence import Artifact
 from bus.messages.job import StartTreeTaken
 from bus.messages.store import Fetch, KeepArtifact, Recorded
+from bus.messages.task import TaskPlaced
+from bus.messages.worktrees import PlaceTask, Survey, Surveyed
 from persistence.errors import ConfigError, StorageError
 from persistence.layout import Project
 from persistence.snapshots import Snapshots
@@ -89,6 +91,11 @@ class Builder(Actor):
     def _answer(self, command: Message, workshop: Workshop) -> Message:
         finished: BuildFinished | TestsFinished
         match command:
+            case Survey():
+                return Surveyed(fresh_build_seconds=0)
+            case PlaceTask():
+                placed = TaskPlaced(task=command.task, worktree=0, base=workshop.snapshots.take())
+                return Recorded(seqs=self.bus.record(placed))
             case Inquiry():
                 return Inquired(output=resolve_name(INQUIRIES[command.type])(command, workshop))
             case CoverFile():

@@ -2,7 +2,14 @@
 
 from actors.context.prompts import tagged
 from bus.messages.evidence import Receipt
-from bus.messages.job import DebuggerResult, ExecutorResult, Result, ReviewerResult, VerifierResult
+from bus.messages.task import (
+    ArchitectResult,
+    DebuggerResult,
+    ExecutorResult,
+    Result,
+    ReviewerResult,
+    VerifierResult,
+)
 
 LISTED_NAMES = 20
 
@@ -51,7 +58,7 @@ def describe_result(result: Result) -> str:
             lines.append(result.evidence)
         case DebuggerResult() if result.root_cause:
             lines.append(f"Root cause: {result.root_cause}")
-        case ReviewerResult():
+        case ReviewerResult() | ArchitectResult():
             for finding in result.findings:
                 place = f"{finding.path}:{finding.line}" if finding.line else finding.path
                 lines.append(f"- {place}: {finding.problem}" if place else f"- {finding.problem}")

@@ -3,13 +3,15 @@
 import re
 from typing import Literal
 
+from actors.context.assignment import progress_of
 from actors.context.prompts import joined
 from actors.context.results import describe_results, listed
 from actors.debugger.instrumentation import MARKER, marked_places
+from actors.model_worker import ModelWorker
 from actors.step.dialogue import Dialogue
-from actors.worker import ModelWorker
+from actors.step.requests import AskFor
 from bus.messages.builder import CompareTrees, Comparison
-from bus.messages.job import DebuggerResult, VerifierResult
+from bus.messages.task import DebuggerResult, VerifierResult
 from toolchain.report import render_tests
 from tools.catalog import WORKING, Test
 from tools.guard.admission import admit
@@ -30,7 +32,7 @@ class Finish(Arguments):
 class Debugger(ModelWorker):
     """loading -> (analyzing <-> gathering | fixing) -> recording"""
 
-    tools = (*WORKING, Finish)
+    tools = (*WORKING, AskFor, Finish)
     _doubted = False  # Only once: the gate has the last word, and knows what failed before.
 
     def state_for(self, tool: str | None) -> str:
@@ -38,7 +40,7 @@ class Debugger(ModelWorker):
 
     def briefing(self, dialogue: Dialogue) -> str:
         history = describe_results(self.task.outcomes)
-        return joined(self.diff_so_far(dialogue), history)
+        return joined(self.diff_so_far(dialogue), progress_of(self.task), history)
 
     def result(self, finish: Arguments) -> DebuggerResult:
         result = DebuggerResult(**finish.model_dump())
@@ -49,7 +51,7 @@ class Debugger(ModelWorker):
 
     def _demand_clean_tree(self) -> None:
         compare = CompareTrees(before=self.start_tree, with_diff=True)
-        if places := marked_places(self.request(self.builder(), compare, Comparison).diff):
+        if places := marked_places(self.ask_builder(compare, Comparison).diff):
             raise ToolError(f"Not finished. Remove the {MARKER} lines first: {listed(places)}")
 
     def _demand_proof(self) -> None:

@@ -39,6 +39,6 @@ class Ledger:
         elif account.overdraft():  # The user may have raised the budget since.
             account = self._accounts[job] = Account(tally())
         if used := account.overdraft():
-            cure = "To give it more: air run -c --budget MORE 'Go on.'"
+            cure = "It is paused: run `air resume --budget MORE`, or send a message in the TUI."
             raise Fault(f"This request has used up its budget: {used}", cure, "budget")
         return account

@@ -58,8 +58,8 @@ class Core:
         config.require_keys(settings, self._keys)
         return settings
 
-    def model_for(self, role: str) -> Model:
-        name = config.model_for(self.settings, role)
+    def model_for(self, role: str, tier: str = "") -> Model:
+        name = config.model_for(self.settings, role, tier)
         with self._lock:
             if name not in self._models:
                 self._models[name] = self._new_model(name)
@@ -74,10 +74,13 @@ class Core:
         return ServedModel(name, DIALECTS[provider.api](model, provider), endpoint)
 
     def answer(self, ask: Ask, port: Port) -> ModelReplied | Failure:
-        model = self.model_for(ask.role)
+        model = self.model_for(ask.role, ask.tier)
         found = self._find(ask, model, port)
         if not isinstance(found, Transcript):
             return found
+        if ask.why and model.name != config.model_for(self.settings, ask.role):
+            text = f"{ask.conversation} works with {model.name}, as {ask.why}."
+            self._notice(text, port, f"{ask.job} {ask.conversation}")
         try:
             reply = self._buy(ask, model, found, port)
         except Fault as fault:
@@ -144,11 +147,14 @@ class Core:
                 "To set a limit, give --budget in tokens."
             )
         for text in texts:
-            with self._lock:
-                is_new = text not in self._noticed
-                self._noticed.add(text)
-            if is_new:
-                port.record(Notice(text=text))
+            self._notice(text, port, text)
+
+    def _notice(self, text: str, port: Port, subject: str) -> None:
+        with self._lock:
+            is_new = subject not in self._noticed
+            self._noticed.add(subject)
+        if is_new:
+            port.record(Notice(text=text))
 
     def _masked(self, text: str) -> str:
         for key in self._keys.values():

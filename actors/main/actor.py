@@ -11,13 +11,14 @@ from pathlib import Path
 
 from actors.context.facts import project_facts
 from actors.context.prompts import joined, prompt, tagged
-from actors.context.results import describe_receipt, describe_results
-from actors.ledger import Job, Task
+from actors.ledger import Job
 from actors.main.calls import Delegate, Steer, new_task
 from actors.main.commands import event_for
 from actors.main.history import rewind_event, rewind_position, undo_news
 from actors.main.outcome import outcome_of
+from actors.main.reports import report
 from actors.member import Member
+from actors.specialists.roster import Roster, load_roster
 from actors.step.dialogue import Dialogue, Effect
 from bus.client import Refused
 from bus.line import Line
@@ -26,8 +27,8 @@ from bus.messages.builder import CompareTrees, Comparison, ListOwnChanges, Snaps
 from bus.messages.cluster import Launch
 from bus.messages.conversation import Notice, ToolFinished
 from bus.messages.job import (
-    Aborted,
     JobFinished,
+    JobResumed,
     JobStarted,
     Rewind,
     StartTreeTaken,
@@ -35,6 +36,7 @@ from bus.messages.job import (
     UserSpoke,
 )
 from bus.messages.store import Record, Spent, Tally
+from bus.messages.task import Aborted
 from persistence.errors import StorageError
 from persistence.layout import Project
 from persistence.undo import History
@@ -42,7 +44,6 @@ from tools.catalog import READING, WORKING
 from tools.host import Interrupted
 from tools.tool import Arguments
 
-RED_GATES_TOLD = 2  # In direct mode: how often a red gate goes back to the model.
 GATES = 5  # For one job, so that a tree that never stands still ends it too.
 # For one job. They end a model that has no price, and so meets no budget, and never stops.
 MAX_REPLIES = 5000
@@ -57,6 +58,7 @@ class Main(Member):
         super().__init__(launch, line)
         self.state = "loading"
         self._failed: tuple[int, Failure] | None = None  # The position where the model refused.
+        self._rosters: dict[int, Roster] = {}
         self.dialogue = Dialogue(self, "main", TOOLS, self._perform, self._take_start_tree)
         self.transcript = self.dialogue.transcript
 
@@ -68,7 +70,14 @@ class Main(Member):
             event = event_for(command, self.ledger)
         if not isinstance(event, Event):
             return event or super().handle(command)
-        record = Record(events=[event])
+        record, job = Record(events=[event]), self.ledger.open_job
+        if (
+            isinstance(event, UserSpoke)
+            and job
+            and job.pauses
+            and not (event.queued or event.review)
+        ):
+            record = Record(events=[JobResumed(job=job.id, budget=event.terms.budget), event])
         self.bus.send("store", record, command.id, lambda answer: self.bus.answer(command, answer))
         return None
 
@@ -96,6 +105,9 @@ class Main(Member):
             return True
         elif not (self.dialogue.may_be_asking and self._owes_reply(job)) and self._tell_news(job):
             return True
+        elif job.paused or "main" in job.pauses:
+            self.state = "idle" if job.paused else "executing"
+            return False
         elif self._owes_reply(job):
             self._think(job)
             return True
@@ -149,7 +161,18 @@ class Main(Member):
         if self.ledger.direct:
             self.dialogue.equip(prompt("main/direct", craft=prompt("context/craft")), WORKING)
         else:
-            self.dialogue.equip(prompt("main/system"), (*READING, Delegate, Steer))
+            lines = (f"- {s.name}: {s.description}" for s in self._roster().specialists.values())
+            system = prompt("main/system", specialists="\n".join(lines))
+            self.dialogue.equip(system, (*READING, Delegate, Steer))
+
+    def _roster(self) -> Roster:
+        """Read once for each job, so that the prompt stays the same within one."""
+        job = len(self.ledger.jobs) + (self.ledger.open_job is None)
+        if job not in self._rosters:
+            self._rosters = {job: load_roster(Project(self.root))}
+            if problems := self._rosters[job].problems:
+                self.commit(*(Notice(text=problem) for problem in problems))
+        return self._rosters[job]
 
     def _tell_news(self, job: Job) -> bool:
         for_now = (s for s in self.ledger.unheard.values() if not (s.queued or s.review))
@@ -157,31 +180,16 @@ class Main(Member):
             self._hear(spoke, job.id)
             return True
         for task in job.tasks:
-            if task.id not in self.transcript.reported and (report := self._report(task, job)):
-                self._say(report, task.id)
+            if task.id not in self.transcript.reported and (
+                text := report(task, job, self.transcript.reported)
+            ):
+                self._say(text, task.id)
                 return True
         cut_off = self.transcript.reply and self.transcript.reply.truncated
         if cut_off and not self.transcript.news and self.transcript.idle_replies < CUT_OFF_REPLIES:
             self.dialogue.say(prompt("step/cut_off"))
             return True
         return False
-
-    def _report(self, task: Task, job: Job) -> str:
-        if task.finished is None:
-            return ""
-        if task.created.kind == "gate":
-            told = sum(
-                t.created.kind == "gate" and t.id in self.transcript.reported for t in job.tasks
-            )
-            if task.receipt and task.receipt.verdict == "failed" and told < RED_GATES_TOLD:
-                return prompt("main/red_gate", receipt=describe_receipt(task.receipt))
-            return ""
-        if task.created.kind == "review":
-            review = describe_results(task.outcomes)
-            return prompt("main/reviewed", request=task.created.goal, review=review)
-        verdict = f"Task {task.id} is {task.finished.status}. {task.finished.problem}".strip()
-        late = "Your last `steer` came too late for it." if task.unheard_steering else ""
-        return tagged("report", joined(verdict, describe_results(task.outcomes), late))
 
     def _owes_reply(self, job: Job) -> bool:
         news = self.transcript.news
@@ -194,8 +202,10 @@ class Main(Member):
             return not any(result.name in HANDS_OVER for result in results)
         # When the runtime ended the last task, it has said why, and the model may be the reason.
         last = job.tasks[-1] if job.tasks else None
-        aborted = last and last.results(Aborted) and getattr(news[-1], "source", "") == last.id
-        return not aborted
+        if last is None or getattr(news[-1], "source", "") != last.id:
+            return True
+        ends = (result for task in (last, *last.live_parts) for result in task.outcomes[-1:])
+        return not any(isinstance(end, Aborted) and not end.stalled for end in ends)
 
     @property
     def _failure(self) -> Failure | None:
@@ -208,10 +218,14 @@ class Main(Member):
             reason = "The model goes on without end. Say how to proceed with `air run -c`."
             self._failed = (self.transcript.position, Failure(kind="budget", reason=reason))
             return
+        if why := self.transcript.conduct.stalled:
+            reason = f"The model {why}, and was stopped. Give it a hint, or try a stronger one."
+            self._failed = (self.transcript.position, Failure(kind="model", reason=reason))
+            return
         if not self.dialogue.may_be_asking:
             self._equip()
         try:
-            self.dialogue.ask(job.id)
+            self.dialogue.ask(job)
         except Refused as refused:
             if refused.failure.kind == "conflict":
                 raise
@@ -227,13 +241,13 @@ class Main(Member):
             take = TakeSnapshot(
                 job=job.id, text=job.started.text, unchecked=self.ledger.unchecked_since
             )
-            tree = self.request(self.builder(), take, Snapshot).tree
+            tree = self.ask_builder(take, Snapshot).tree
             self.commit(StartTreeTaken(job=job.id, tree=tree))
 
     def _perform(self, call: Arguments) -> Effect:
         job = self.ledger.open_job
         assert job and isinstance(call, Delegate | Steer)
-        return call.perform(self, job, f"main@{self.transcript.position}")
+        return call.perform(self.ledger, job, self._roster())
 
     # The end of a job
 

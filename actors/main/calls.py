@@ -2,10 +2,21 @@
 
 from typing import Literal
 
+from pydantic import Field
+
+from actors.context.prompts import joined, prompt
 from actors.ledger import Job, Ledger
-from actors.member import Member
+from actors.specialists.roster import Roster
 from actors.step.dialogue import Effect
-from bus.messages.job import QuestionAsked, TaskCreated, TaskKind, TaskSteered
+from bus.messages.base import Event
+from bus.messages.task import (
+    Level,
+    Specialist,
+    TaskCancelled,
+    TaskCreated,
+    TaskKind,
+    TaskSteered,
+)
 from tools.tool import Arguments, ToolError
 
 
@@ -18,52 +29,67 @@ class Delegate(Arguments):
     writes = True
     goal: str
     scope: Literal["task", "plan", "architecture"] = "task"
+    specialist: str = ""
 
-    def perform(self, main: Member, job: Job, place: str) -> Effect:
-        if self.scope == "architecture" and not job.started.terms.plans_confirmed:
-            question = QuestionAsked(
-                question=place,
-                job=job.id,
-                role="main",
-                kind="design",
-                title="Change a public interface?",
-                detail=self.goal,
-                choices={"yes": "Go ahead", "no": "No, let me say more"},
-            )
-            if main.consult(question).choice == "no":
-                raise ToolError(
-                    "The user has not confirmed this change. Do not start it in another way: "
-                    "end your turn by saying what you propose."
-                )
-        task = new_task(main.ledger, job.id, "change", self.goal)
+    def perform(self, ledger: Ledger, job: Job, roster: Roster) -> Effect:
+        chosen = roster.specialists.get(self.specialist.strip().lower())
+        if self.specialist and not chosen:
+            known = ", ".join(roster.specialists)
+            raise ToolError(f"There is no specialist {self.specialist!r}. Use one of {known}.")
+        kind: TaskKind = "change" if self.scope == "task" else "plan"
+        if chosen and chosen.role != "executor":
+            kind = "consult"
+        level: Level = "design" if self.scope == "architecture" else "execution"
+        task = new_task(ledger, job.id, kind, self.goal, chosen, level)
         return Effect(f"Task {task.task} has started.", [task])
 
 
 class Steer(Arguments):
-    """Pass a correction to the running task, along with the user's latest words."""
+    """Pass the user's change of mind to the running work, along with their latest words."""
 
     name = "steer"
     guidance: str
+    level: Level = Field(
+        "execution", description="`design` if it changes a public interface or the aim"
+    )
 
-    def perform(self, main: Member, job: Job, place: str) -> Effect:
-        tasks = [task for task in job.open_tasks if task.created.kind == "change"]
+    def perform(self, ledger: Ledger, job: Job, roster: Roster) -> Effect:
+        tasks = [
+            t for t in job.open_tasks if t.created.kind in ("change", "plan") and not t.cancelled
+        ]
         if not tasks:
             raise ToolError("No task is running. Use `delegate` to start one.")
-        steering = [
-            TaskSteered(task=task.id, guidance=self.guidance, words=job.words[len(task.words) :])
-            for task in tasks
-        ]
-        return Effect("Passed on.", steering)
+        events: list[Event] = []
+        if self.level != "execution" and all(task.created.kind == "change" for task in tasks):
+            goals = joined(*(task.created.goal for task in tasks))
+            goal = prompt("main/redesign", goals=goals, guidance=self.guidance)
+            plan = new_task(ledger, job.id, "plan", goal, level=self.level)
+            events += [TaskCancelled(task=t.id, reason=f"{plan.task} takes over.") for t in tasks]
+            return Effect(f"Task {plan.task} takes over, with the architect.", [*events, plan])
+        for task in tasks:
+            words = job.words[len(task.words) :]
+            events.append(TaskSteered(task=task.id, words=words, **dict(self)))
+        return Effect("Passed on.", events)
 
 
-def new_task(ledger: Ledger, job: str, kind: TaskKind, goal: str) -> TaskCreated:
+def new_task(
+    ledger: Ledger,
+    job: str,
+    kind: TaskKind,
+    goal: str,
+    specialist: Specialist | None = None,
+    level: Level = "execution",
+) -> TaskCreated:
     so_far = ledger.jobs.get(job)
-    earlier = so_far.open_tasks[-1:] if so_far else []  # One writer at a time.
+    # One writer at a time, unless a plan says otherwise. Those who only read wait for nobody.
+    writers = [t for t in so_far.open_tasks if t.created.kind != "consult"] if so_far else []
     return TaskCreated(
         job=job,
-        task=f"t{len(ledger.tasks) + 1}",
+        task=f"t{sum(len(each.tasks) for each in ledger.jobs.values()) + 1}",
         kind=kind,
         goal=goal,
         words=so_far.words if so_far else [],
-        depends_on=[task.id for task in earlier],
+        depends_on=[] if kind == "consult" else [task.id for task in writers],
+        specialist=specialist,
+        level=level,
     )

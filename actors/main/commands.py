@@ -10,8 +10,10 @@ from bus.messages.job import (
     Interrupt,
     JobAttended,
     JobInterrupted,
+    JobResumed,
     ModeChanged,
     QuestionAnswered,
+    RaiseBudget,
     SetMode,
     Submit,
     UserSpoke,
@@ -35,9 +37,11 @@ def event_for(command: Envelope, ledger: Ledger) -> Message | None:
             return JobInterrupted(job=job.id)
         case AttendJob() if job and not job.attended:
             return JobAttended(job=job.id)
+        case RaiseBudget() if job:
+            return JobResumed(job=job.id, budget=message.budget)
         case AnswerQuestion():
             return _answered(message, job)
-        case Interrupt() | AttendJob():
+        case Interrupt() | AttendJob() | RaiseBudget():
             return Done()
     return None
 

@@ -1,40 +1,22 @@
 """The reviewer reads the diff and the receipt with a fresh context, and can change nothing."""
 
 import time
-from typing import Annotated, Literal
-
-from pydantic import WithJsonSchema
+from typing import Literal
 
 from actors.context.prompts import joined, prompt, tagged
 from actors.context.results import describe_results
+from actors.model_worker import ModelWorker
 from actors.step.dialogue import Dialogue
-from actors.worker import ModelWorker
 from bus.messages.analysis import RunAnalysis
 from bus.messages.base import Cancel
 from bus.messages.builder import Inquired, ShowChanges
-from bus.messages.job import Finding, ReviewerResult
+from bus.messages.task import Finding, ReviewerResult
 from tools.catalog import REVIEWING
 from tools.guard.commands import admit_build
 from tools.guard.verdicts import Denied
 from tools.tool import Arguments
 
 ANALYSIS_SECONDS = 10  # A review never waits longer for the analyzers.
-
-# Inline, because not every service follows a $ref.
-InlineFinding = Annotated[
-    Finding,
-    WithJsonSchema(
-        {
-            "type": "object",
-            "properties": {
-                "path": {"type": "string"},
-                "line": {"type": "integer"},
-                "problem": {"type": "string"},
-            },
-            "required": ["problem"],
-        }
-    ),
-]
 
 
 class Finish(Arguments):
@@ -43,7 +25,7 @@ class Finish(Arguments):
     name = "finish"
     status: Literal["approved", "changes_requested", "blocked"]
     summary: str
-    findings: list[InlineFinding] = []
+    findings: list[Finding] = []
 
 
 class Reviewer(ModelWorker):
@@ -55,13 +37,18 @@ class Reviewer(ModelWorker):
         return "deciding" if tool == "finish" else "reviewing"
 
     def briefing(self, dialogue: Dialogue) -> str:
-        if self.task.created.kind == "review":
+        if self.task.created.kind in ("review", "consult"):
             changes = ShowChanges(since=self.ledger.first_tree)
             diff = self.diff(changes, dialogue)
             return joined(prompt("reviewer/uncommitted"), diff, self._analysis("", dialogue))
-        history = describe_results(self.task.outcomes)
-        diff = self.diff_so_far(dialogue)
-        return joined(history, diff, self._analysis(self.start_tree, dialogue))
+        outcomes, started = self.task.outcomes, self.own.started
+        if isinstance(outcomes[-1], ReviewerResult):  # Those on a panel judge on their own.
+            outcomes.pop()
+        history, diff = describe_results(outcomes), self.diff_so_far(dialogue)
+        if started.specialist:
+            return joined(history, diff)
+        share = prompt("reviewer/panel") if started.purpose == "panel" else ""
+        return joined(history, diff, self._analysis(self.start_tree, dialogue), share)
 
     def _analysis(self, start_tree: str, dialogue: Dialogue) -> str:
         """The new findings, if they come quickly and need nobody's consent."""
@@ -69,7 +56,9 @@ class Reviewer(ModelWorker):
             confinement = admit_build(dialogue.looking.host.policy, lambda *_: "nobody there")
         except Denied:
             return ""
-        order = RunAnalysis(confinement=confinement, start_tree=start_tree, unasked=True)
+        order = RunAnalysis(
+            confinement=confinement, start_tree=start_tree, unasked=True, worktree=self.worktree
+        )
         pending = self.bus.send(self.builder(), order)
         deadline = time.monotonic() + ANALYSIS_SECONDS
         while pending.answer is None:

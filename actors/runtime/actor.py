@@ -118,7 +118,8 @@ class Actor(Process):
             except Refused as refused:
                 answer = refused.failure
             with self._lock:
-                self._remember(errand.command.id, answer)
+                if not (isinstance(answer, Failure) and answer.kind == "budget"):  # It may rise.
+                    self._remember(errand.command.id, answer)
                 del self._errands[errand.command.id]
                 self.state = "working" if self._errands else "idle"
             self.bus.answer(errand.command, answer)

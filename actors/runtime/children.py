@@ -30,6 +30,9 @@ ROLES = {
     "executor": Role("actors.executor.actor:Executor", "one attempt"),
     "verifier": Role("actors.verifier.actor:Verifier", "one attempt"),
     "debugger": Role("actors.debugger.actor:Debugger", "one attempt"),
+    "architect": Role("actors.architect.actor:Architect", "one attempt"),
+    "planner": Role("actors.planner.actor:Planner", "one attempt"),
+    "merger": Role("actors.merger.actor:Merger", "one attempt"),
     "reviewer": Role("actors.reviewer.actor:Reviewer", "one attempt"),
 }
 

@@ -1,107 +1,110 @@
 """The flow rules, without I/O: from the ledger to the events that should happen next."""
 
-from typing import Literal, NamedTuple
+from collections.abc import Sequence
 
-from actors.ledger import Ledger, Task
-from bus.messages.evidence import Receipt
-from bus.messages.job import (
+from actors.ledger import Job, Ledger
+from actors.scheduler.change import change_step, next_panelist
+from actors.scheduler.plan import first_step, is_steady, plan_step
+from actors.scheduler.steps import COMPLETED, End, Start
+from actors.tasks import Task
+from bus.messages.task import (
     Aborted,
     AttemptFinished,
     AttemptStarted,
-    DebuggerResult,
-    ExecutorResult,
-    Result,
-    ReviewerResult,
+    MergerResult,
+    Specialist,
+    TaskCancelled,
     TaskFinished,
-    VerifierResult,
     WorkerRole,
 )
 
-DEBUG_ROUNDS = 3
-REVIEW_ROUNDS = 3  # So two repairs.
 FIRST_ROLE: dict[str, WorkerRole] = {"change": "executor", "gate": "verifier", "review": "reviewer"}
+# They go on where they stopped, with a warm cache. The others start afresh.
+CONTINUING = ("executor", "architect", "planner")
 
-Decision = AttemptStarted | AttemptFinished | TaskFinished
-
-
-class End(NamedTuple):
-    status: Literal["completed", "blocked", "failed", "interrupted"]
-    problem: str = ""
+Decision = AttemptStarted | AttemptFinished | TaskCancelled | TaskFinished
 
 
-def decide(ledger: Ledger) -> list[Decision]:
-    job = ledger.open_job
-    decisions = (_decide(task, ledger, job.interrupted) for task in job.open_tasks) if job else ()
-    return [decision for decision in decisions if decision]
+def decide(ledger: Ledger, panel: Sequence[Specialist] = ()) -> list[Decision]:
+    """For one task at a time, so that each decision sees the one before it."""
+    if job := ledger.open_job:
+        for task in job.every_task:
+            if task.finished is None and (decisions := _decide(task, job, ledger, panel)):
+                return decisions
+    return []
 
 
-def _decide(task: Task, ledger: Ledger, interrupted: bool) -> Decision | None:
-    if attempt := task.running:
-        if not attempt.lost:
-            return None
-        summary = f"The {attempt.started.role} kept dying: {attempt.lost}"
-        result = Aborted(status="failed", summary=summary)
-        return AttemptFinished(task=task.id, attempt=attempt.started.attempt, result=result)
-    step = End("interrupted") if interrupted else _next_step(task, ledger)
+def _decide(task: Task, job: Job, ledger: Ledger, panel: Sequence[Specialist]) -> list[Decision]:
+    if lost := next((attempt for attempt in task.running if attempt.lost), None):
+        result = Aborted(status="failed", summary=f"The {lost.title} kept dying: {lost.lost}")
+        return [AttemptFinished(task=task.id, attempt=lost.started.attempt, result=result)]
+    step = _next_step(task, job, ledger, panel)
     if isinstance(step, End):
-        return TaskFinished(task=task.id, status=step.status, problem=step.problem)
-    return _start(task, step) if step else None
+        return _end(task, step)
+    return [_start(task, step)] if step and len(job.running) < job.tuning.workers else []
 
 
-def _start(task: Task, role: WorkerRole) -> AttemptStarted:
-    number = 1 + sum(attempt.started.role == role for attempt in task.attempts)
-    attempt = f"{task.id}-{role}-{number}"
-    # The executor goes on where it stopped, with a warm cache; the others start afresh.
-    conversation = f"{task.id}-executor" if role == "executor" else attempt
-    return AttemptStarted(task=task.id, attempt=attempt, role=role, conversation=conversation)
-
-
-def _next_step(task: Task, ledger: Ledger) -> WorkerRole | End | None:
-    for other in task.created.depends_on:
-        if (finished := ledger.tasks[other].finished) is None:
+def _next_step(
+    task: Task, job: Job, ledger: Ledger, panel: Sequence[Specialist]
+) -> Start | End | None:
+    created = task.created
+    if task.results(MergerResult) and task.outcomes[-1].status == "merged":
+        return COMPLETED
+    if job.interrupted:
+        return End("interrupted")
+    if task.cancelled:
+        return End("cancelled", task.cancelled)
+    for other in (ledger.tasks[id] for id in created.depends_on):
+        if other.finished is None:
             return None
-        if finished.status != "completed":
-            return End(finished.status, f"It was not started, as {other} is {finished.status}.")
-    if not task.outcomes:
-        return FIRST_ROLE[task.created.kind]
+        if (status := other.finished.status) not in ("completed", "cancelled"):
+            return End(status, f"It was not started, as {other.id} is {status}.")
+    if (panelist := next_panelist(task, panel)) or task.running:
+        return panelist
+    if created.kind == "plan":
+        return plan_step(task)
+    if created.kind == "part":
+        plan = ledger.tasks[created.plan]
+        if not task.attempts:
+            return first_step(task, plan, job.tuning.workers)
+        step = change_step(task)
+        return None if step == Start("merger") and not is_steady(plan) else step
+    if not task.attempts:
+        return Start(created.specialist.role if created.specialist else FIRST_ROLE[created.kind])
+    if created.kind == "change":
+        return change_step(task)
     result = task.outcomes[-1]
-    if isinstance(result, Aborted):
-        return End(result.status, result.summary)
-    if task.created.kind != "change":
-        return End("completed")
-    return "executor" if task.unheard_steering else _after(result, task)
+    return End(result.status, result.summary) if isinstance(result, Aborted) else COMPLETED
 
 
-def _after(result: Result, task: Task) -> WorkerRole | End:
-    match result:
-        case ExecutorResult(status="completed"):
-            return "verifier"
-        case ExecutorResult(status="stuck"):
-            return "debugger" if _may_debug(task) else End("failed", result.summary)
-        case DebuggerResult() if task.results(ExecutorResult)[-1].status == "stuck":
-            return "executor" if result.status == "fixed" else End("failed", result.summary)
-        case DebuggerResult():
-            return "verifier"
-        case VerifierResult():
-            return _after_gate(result.receipt, task)
-        case ReviewerResult(status="approved"):
-            return End("completed")
-        case ReviewerResult(status="changes_requested"):
-            if len(task.results(ReviewerResult)) < REVIEW_ROUNDS:
-                return "executor"
-            return End("blocked", f"The reviewer still asks for changes: {result.summary}")
-    return End("blocked" if result.status == "blocked" else "failed", result.summary)
+def _start(task: Task, step: Start) -> AttemptStarted:
+    earlier, chosen = task.made_by(step.role), task.created.specialist
+    attempt = f"{task.id}-{step.role}-{len(earlier) + 1}"
+    goes_on = earlier and step.role in CONTINUING and step.purpose != "fresh look"
+    return AttemptStarted(
+        task=task.id,
+        attempt=attempt,
+        role=step.role,
+        conversation=earlier[-1].started.conversation if goes_on else attempt,
+        purpose=step.purpose,
+        specialist=step.specialist or (chosen if chosen and chosen.role == step.role else None),
+        isolated=step.isolated,
+    )
 
 
-def _after_gate(receipt: Receipt, task: Task) -> WorkerRole | End:
-    if receipt.verdict == "failed":
-        return "debugger" if _may_debug(task) else End("failed", " ".join(receipt.reasons))
-    # A test that failed before may be the very one that the user wants mended: look once.
-    if receipt.failed_before and not task.results(DebuggerResult):
-        return "debugger"
-    return "reviewer" if receipt.changed else End("completed")
-
-
-def _may_debug(task: Task) -> bool:
-    rounds = task.results(DebuggerResult)
-    return len(rounds) < DEBUG_ROUNDS and not (rounds and rounds[-1].status == "escalated")
+def _end(task: Task, end: End) -> list[Decision]:
+    """A task ends only after its workers and its parts, and once its worktree is seen to."""
+    if unfinished := [part for part in task.parts if part.finished is None]:
+        to_stop = [] if end.status == "interrupted" else unfinished
+        reason = f"Its plan is {end.status}."
+        return [
+            TaskCancelled(task=part.id, reason=reason) for part in to_stop if not part.cancelled
+        ]
+    if task.running:
+        return []
+    releases = [attempt.result for attempt in task.made_for("release")]
+    if task.placed and task.placed.worktree and end != COMPLETED and not releases:
+        return [_start(task, Start("merger", "release"))]
+    kept = [result.summary for result in releases if result and result.status != "released"]
+    problem = " ".join([end.problem, *kept]).strip()
+    return [TaskFinished(task=task.id, status=end.status, problem=problem)]

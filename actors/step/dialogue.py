@@ -4,9 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
+from actors.context.prompts import prompt
+from actors.ledger import Job
 from actors.member import Member
+from actors.step.conduct import NUDGE_AT
 from actors.step.host import BusHost
-from actors.step.transcript import Transcript
+from actors.step.transcript import NUDGE, Transcript
 from bus.client import Refused
 from bus.messages.base import Event
 from bus.messages.conversation import (
@@ -21,6 +24,7 @@ from bus.messages.conversation import (
     ToolSpec,
     ToolStarted,
 )
+from bus.messages.job import JobPaused
 from bus.messages.policy import Confinement
 from bus.messages.store import Fetch
 from tools.files import settle
@@ -83,7 +87,7 @@ class Dialogue:
         """Open a new epoch, unless this one has that prompt and those tools."""
         old, specs = self.transcript.epoch, [spec_of(tool) for tool in tools]
         if old is None or (old.system, old.tools) != (system, specs):
-            number, role = old.epoch + 1 if old else 0, self._actor.launch.role
+            number, role = old.epoch + 1 if old else 0, self._actor.model_role
             self._commit(
                 EpochOpened(
                     conversation=self.conversation,
@@ -108,15 +112,20 @@ class Dialogue:
         self._commit(*along, message)
         self.may_be_asking = False
 
-    def ask(self, job: str, task: str = "") -> None:
-        """Raises `Refused` when the gateway gives up, and `Interrupted`."""
-        transcript, self.may_be_asking = self.transcript, False
+    def ask(self, job: Job, task: str = "", tier: str = "") -> None:
+        """Returns with a reply, or with the job paused. Raises `Refused` and `Interrupted`."""
+        transcript, conduct, resumes = self.transcript, self.transcript.conduct, job.resumes
         assert transcript.epoch, "equip comes first"
+        if conduct.circles >= NUDGE_AT and not (conduct.nudged or self.may_be_asking):
+            self.say(prompt("step/circles", times=conduct.circles), NUDGE)
+        self.may_be_asking, why = False, conduct.needs_depth(job.words)
         ask = Ask(
             conversation=self.conversation,
-            job=job,
+            job=job.id,
             role=transcript.epoch.role,
             task=task,
+            tier="deep" if why else tier,
+            why=why,
             epoch=transcript.epoch.epoch,
             position=transcript.position,
             news=list(transcript.news),
@@ -124,9 +133,12 @@ class Dialogue:
         ask_id = f"{self.conversation}@{ask.epoch}.{ask.position}"  # The same after a restart.
         try:
             transcript.apply(self._actor.request("gateway", ask, ModelReplied, ask_id))
-        except (Refused, Interrupted):
+        except (Refused, Interrupted) as error:
             self._catch_up()  # The reply may have been stored all the same.
-            raise
+            if not (isinstance(error, Refused) and error.failure.kind == "budget"):
+                raise
+            name = self._actor.launch.name
+            self._commit(JobPaused(job=job.id, actor=name, reason=str(error), resumes=resumes))
         self._actor.bus.cause = ask_id
         self._actor.turns, self._actor.tokens = transcript.turns, transcript.tokens
 

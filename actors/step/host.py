@@ -78,7 +78,8 @@ class BusHost:
 
     def begin_change(self, path: str = "", after: str = "") -> None:
         """What changes from now on is this call's: in that file, or with no `path` in any."""
-        if job := self._actor.ledger.open_job:
+        # A worktree's changes reach the user only by a merge, which has its own checkpoint.
+        if (job := self._actor.ledger.open_job) and not self._actor.worktree:
             self.changing = True
             self._safeguard(
                 BeginChange(
@@ -108,15 +109,16 @@ class BusHost:
 
     def _safeguard(self, command: Command) -> None:
         try:
-            self._actor.request(self._actor.builder(), command, Done)
+            self._actor.ask_builder(command, Done)
         except Refused as refused:
             raise ToolError(f"Not done, as it could not be taken back. {refused}") from refused
 
     def _cover(self, path: str) -> None:
         job = self._actor.ledger.open_job
         if job and (job.id, path) not in self._covered:
-            cover = CoverFile(path=path, job=job.id, start_tree=job.start_tree)
-            self._actor.await_seq(self._actor.request(self._actor.builder(), cover, Recorded).seqs)
+            tree = self._actor.start_tree if self._actor.worktree else job.start_tree
+            cover = CoverFile(path=path, job=job.id, start_tree=tree, task=self._actor.task_id)
+            self._actor.await_seq(self._actor.ask_builder(cover, Recorded).seqs)
             self._covered.add((job.id, path))
 
     def show(self, text: str) -> None:
@@ -142,28 +144,27 @@ class BusHost:
         if target:  # One like `format` rewrites sources. During others, only the user does.
             self.begin_change()
         self._commit()
-        command, builder = RunBuild(target=target, confinement=confinement), self._actor.builder()
+        command = RunBuild(target=target, confinement=confinement)
         id = self._command_id(confinement)
         return distilled(
-            self._actor.request(builder, command, BuildFinished, id).result, self._actor, id
+            self._actor.ask_builder(command, BuildFinished, id).result, self._actor, id
         )
 
     def test(self, filter: str, confinement: Confinement) -> TestResult:
         self._commit()
-        command, builder = RunTests(filter=filter, confinement=confinement), self._actor.builder()
+        command = RunTests(filter=filter, confinement=confinement)
         id = self._command_id(confinement)
-        result = self._actor.request(builder, command, TestsFinished, id).result
+        result = self._actor.ask_builder(command, TestsFinished, id).result
         return result.model_copy(update={"build": distilled(result.build, self._actor, id)})
 
     def inquire(self, inquiry: Inquiry) -> ToolOutput:
         self._commit()
         id = self._command_id(inquiry.confinement)
-        return self._actor.request(self._actor.builder(), inquiry, Inquired, id).output
+        return self._actor.ask_builder(inquiry, Inquired, id).output
 
     @property
     def start_tree(self) -> str:
-        job = self._actor.ledger.open_job
-        return job.start_tree if job else ""
+        return self._actor.start_tree
 
     def _command_id(self, confinement: Confinement) -> str:
         """The same after a restart, so that the worker rejoins its build."""

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from actors.step.conduct import Conduct
 from bus.messages.base import Message
 from bus.messages.conversation import (
     Block,
@@ -14,6 +15,8 @@ from bus.messages.conversation import (
     ToolStarted,
     Turn,
 )
+
+NUDGE = "nudge"  # The source of a warning that the model goes in circles.
 
 
 @dataclass
@@ -31,9 +34,8 @@ class Transcript:
     turns: int = 0
     turns_by_job: Counter[str] = field(default_factory=Counter)
     tokens: int = 0
-    # Both count since the runtime last reported something, and so within one attempt.
-    idle_replies: int = 0  # Replies in a row that called no tool.
-    failures: list[ToolFinished] = field(default_factory=list)  # Red builds and tests in a row.
+    idle_replies: int = 0  # In a row that called no tool, since the runtime last reported.
+    conduct: Conduct = field(default_factory=Conduct)
 
     @property
     def awaits_reply(self) -> bool:
@@ -52,11 +54,16 @@ class Transcript:
                 self.news.append(step)
             case MessageAdded():
                 self.news.append(step)
-                if step.source:
+                if step.source == NUDGE:
+                    self.conduct.nudged = True
+                elif step.source:
                     self.sources[step.position] = step.source
                     self.reported.add(step.source)
-                    self.idle_replies, self.failures = 0, []
+                    self.idle_replies = 0
+                    self.conduct.start_over()
             case ModelReplied():
+                if step.job not in self.turns_by_job:
+                    self.conduct = Conduct()
                 self.reply, self.unanswered, self.news = step, step.calls, []
                 self.started, self.intents = set(), {}
                 self.turns, self.tokens = self.turns + 1, self.tokens + step.usage.tokens
@@ -68,11 +75,7 @@ class Transcript:
                 self.intents[step.call] = step
             case ToolFinished():
                 self.news.append(step)
-                self.unanswered = [call for call in self.unanswered if call["id"] != step.call]
                 self.seen.update(step.output.seen)
-                if step.output.signatures:
-                    self.failures.append(step)
-                elif step.output.signatures is not None:
-                    # A green build says nothing of a test that keeps failing.
-                    cleared = {"build", step.name}
-                    self.failures = [run for run in self.failures if run.name not in cleared]
+                for call in [call for call in self.unanswered if call["id"] == step.call]:
+                    self.unanswered.remove(call)
+                    self.conduct.note(call, step, ends_round=not self.unanswered)

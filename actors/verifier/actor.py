@@ -6,7 +6,7 @@ from actors.worker import Worker
 from bus.messages.base import Command
 from bus.messages.builder import CompareTrees, Comparison, Confined
 from bus.messages.evidence import Receipt
-from bus.messages.job import VerifierResult
+from bus.messages.task import VerifierResult
 from persistence.layout import Project
 from persistence.snapshots import Snapshots
 from tools.guard.commands import admit_build
@@ -36,7 +36,9 @@ class Verifier(Worker):
             self._confinement = admit_build(consulter.policy, consulter.confirm)
         except Denied:
             return self._unchecked()
-        return Gate(self._ask_builder, start, self.ledger.tested.get(start, [])).check()
+        gate = Gate(self._ask_builder, start, self.ledger.tested.get(start, []))
+        created = self.task.created
+        return gate.check_part(created.tests) if created.plan else gate.check()
 
     def _unchecked(self) -> Receipt:
         tree = Snapshots(Project(self.root), lambda: self.bus.poll(0)).take()
@@ -54,4 +56,4 @@ class Verifier(Worker):
     def _ask_builder(self, command: Command, kind: type[Answer]) -> Answer:
         if isinstance(command, Confined):
             command = command.model_copy(update={"confinement": self._confinement})
-        return self.request(self.builder(), command, kind)
+        return self.ask_builder(command, kind)

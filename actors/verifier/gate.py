@@ -23,6 +23,7 @@ from toolchain.report import render_tests
 RUNS = 3  # A build may write sources once; a tree that moves every time cannot be vouched for.
 SCOPE = "the default build and every registered test, on this machine"
 NEVER_CHECKED = "other configurations and platforms, and behaviour that no test covers"
+BROKEN_BEFORE = "The build fails, but only with errors that it had before this task."
 
 Answer = TypeVar("Answer", bound=Message)
 Verdict = Literal["verified", "unverified", "failed"]
@@ -39,7 +40,22 @@ class Gate:
         self._before = Baseline(self._test_start_tree, [run.result for run in earlier])
 
     def check(self) -> Receipt:
-        run = self._run_until_still()
+        return self._receipt(self._run_until_still(""))
+
+    def check_part(self, filter: str) -> Receipt:
+        """It answers only for its own tests, and not for errors that other parts are to mend."""
+        run = self._run_until_still(filter)
+        receipt, build = self._receipt(run), run.result.build
+        amended: dict[str, object] = {"scope": f"the tests matching {filter}"} if filter else {}
+        if build.status == "failed" and not build.more_errors:
+            errors = {d.signature for d in build.diagnostics if d.severity == "error"}
+            if errors <= {d.signature for d in self._test_start_tree([]).build.diagnostics}:
+                amended |= {"verdict": "unverified", "reasons": [BROKEN_BEFORE]}
+        elif receipt.failed and not receipt.changed:
+            amended |= {"verdict": "unverified"}
+        return receipt.model_copy(update=amended)
+
+    def _receipt(self, run: TestsFinished) -> Receipt:
         result = run.result
         changes = self._builder(CompareTrees(before=self._start, after=run.left), Comparison)
         changed = [change.path for change in changes.changes]
@@ -56,7 +72,7 @@ class Gate:
         if changed and result.cases and set(failing) <= set(failed_before):
             weakenings += self._newly_skipped(result, weakenings)
             weakenings += self._passing_by_edit(run, audit.edited_tests, excused)
-            if not weakenings and not result.problem:
+            if not (weakenings or result.problem or result.filter):
                 rewritten = set(audit.edited_tests) - set(audit.extended_tests)
                 weakenings += self._before.lost_cases(result, run_if_unknown=bool(rewritten))
         subjects = [*failed, *flaky, *(each.subject for each in weakenings)]
@@ -86,9 +102,9 @@ class Gate:
         verdict, reasons = judge(receipt, run)
         return receipt.model_copy(update={"verdict": verdict, "reasons": reasons})
 
-    def _run_until_still(self) -> TestsFinished:
+    def _run_until_still(self, filter: str) -> TestsFinished:
         for _ in range(RUNS):
-            run = self._builder(RunTests(reuse=True), TestsFinished)
+            run = self._builder(RunTests(filter=filter, reuse=True), TestsFinished)
             if not run.moved:
                 break
         return run

@@ -8,7 +8,11 @@ from bus.messages.evidence import BuildResult, Change, TestResult, Weakening
 from bus.messages.policy import Confinement
 
 
-class Confined(Command):
+class Placed(Command):
+    worktree: int = 0  # Where it is carried out; 0 is the user's checkout.
+
+
+class Confined(Placed):
     """It runs the project's own code."""
 
     confinement: Confinement = Confinement()
@@ -59,19 +63,20 @@ class ListOwnChanges(Command):
     jobs: list[str]
 
 
-class CoverFile(Command):
+class CoverFile(Placed):
     """A tool is about to change this file, so snapshots must hold it even if it is ignored."""
 
     path: str
     job: str
-    start_tree: str
+    start_tree: str  # In a worktree, its task's base, which is then placed again.
+    task: str = ""
 
 
 class Snapshot(Message):
     tree: str
 
 
-class CompareTrees(Command):
+class CompareTrees(Placed):
     before: str
     after: str = ""  # Empty for the project as it is now.
     with_diff: bool = False
@@ -101,7 +106,7 @@ class RunBuild(Confined):
 
 class RunTests(Confined):
     filter: str = ""
-    reuse: bool = False  # A full run that has just passed on this very tree will do.
+    reuse: bool = False  # The same run that has just passed on this very tree will do.
 
 
 class TestOtherTree(Confined):

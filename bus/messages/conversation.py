@@ -144,6 +144,8 @@ class Ask(Command):
     job: str
     role: str
     task: str = ""
+    tier: str = ""  # `fast` or `deep`, in place of the role's.
+    why: str = ""  # What has moved it there, if the user should know.
     epoch: int
     position: int
     news: list[AnyMessage]  # The `EpochOpened` and `Turn`s since the last reply, all stored.

@@ -10,8 +10,6 @@ from bus.messages.settings import Tuning
 
 Outcome = Literal["answered", "verified", "failed", "blocked", "unverified", "interrupted"]
 Choice = Literal["yes", "always", "no"]
-TaskKind = Literal["change", "gate", "review"]  # The last two are one verifier or one reviewer.
-WorkerRole = Literal["executor", "verifier", "debugger", "reviewer"]
 
 
 class Terms(Data):
@@ -50,6 +48,12 @@ class SetMode(Command):
 
 class Interrupt(Command):
     """To Main. Ends the running job and keeps what it has changed."""
+
+
+class RaiseBudget(Command):
+    """To Main. The running job may spend this much more, and goes on if it was paused."""
+
+    budget: Budget
 
 
 class Rewind(Command):
@@ -134,6 +138,22 @@ class QuestionAnswered(Event):
     by_person: bool = True  # Or else nobody was there, which is a no.
 
 
+class JobPaused(Event):
+    """An actor waits, as the job's budget is spent."""
+
+    stream = "job"
+    job: str
+    actor: str
+    reason: str
+    resumes: int  # How often the job had been resumed when it was refused.
+
+
+class JobResumed(Event):
+    stream = "job"
+    job: str
+    budget: Budget  # On top of what it has spent.
+
+
 class JobInterrupted(Event):
     stream = "job"
     job: str
@@ -148,88 +168,3 @@ class JobFinished(Event):
     changed: list[str]
     receipt: Receipt | None
     usage: dict[str, Usage]  # By role.
-
-
-class TaskCreated(Event):
-    stream = "job"
-    job: str
-    task: str
-    kind: TaskKind
-    goal: str
-    words: list[str]  # The user's own, verbatim.
-    depends_on: list[str] = []
-
-
-class TaskSteered(Event):
-    stream = "job"
-    task: str
-    guidance: str
-    words: list[str]  # What the user has said since the task last heard.
-
-
-class Finding(Data):
-    path: str = ""
-    line: int = 0
-    problem: str
-
-
-class ExecutorResult(Data):
-    role: Literal["executor"] = "executor"
-    status: Literal["completed", "blocked", "failed", "stuck"]  # The runtime gives the last.
-    summary: str
-    evidence: str = ""
-    steering_heard: int = 0  # How many of the task's `TaskSteered` it had been shown.
-
-
-class VerifierResult(Data):
-    role: Literal["verifier"] = "verifier"
-    status: Literal["verified", "rejected"]
-    summary: str
-    receipt: Receipt
-
-
-class DebuggerResult(Data):
-    role: Literal["debugger"] = "debugger"
-    status: Literal["fixed", "escalated"]
-    summary: str
-    root_cause: str = ""
-
-
-class ReviewerResult(Data):
-    role: Literal["reviewer"] = "reviewer"
-    status: Literal["approved", "changes_requested", "blocked"]
-    summary: str
-    findings: list[Finding] = []
-
-
-class Aborted(Data):
-    """The runtime ended the attempt before the worker had a result."""
-
-    role: Literal["runtime"] = "runtime"
-    status: Literal["failed", "blocked", "interrupted"]
-    summary: str
-
-
-Result = ExecutorResult | VerifierResult | DebuggerResult | ReviewerResult | Aborted
-
-
-class AttemptStarted(Event):
-    stream = "job"
-    task: str
-    attempt: str  # Also the name of its worker.
-    role: WorkerRole
-    conversation: str
-
-
-class AttemptFinished(Event):
-    stream = "job"
-    task: str
-    attempt: str
-    result: Result
-
-
-class TaskFinished(Event):
-    stream = "job"
-    task: str
-    status: Literal["completed", "blocked", "failed", "interrupted"]
-    problem: str = ""  # Why it is not `completed`.

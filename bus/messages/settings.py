@@ -26,4 +26,6 @@ class ModelSettings(Data):
 
 
 class Tuning(Data):
+    workers: PositiveInt = 4  # At once. They mostly wait for a model, so cores do not matter.
+    minutes: PositiveFloat = 30  # A worker's soft time limit. The hard one comes as much later.
     diagnostics: Literal["code", "model"] = "code"  # Who reads a failed build's log.

@@ -79,7 +79,7 @@ CREATE TABLE task_attempts (
 
 CREATE TABLE workspaces (
     task TEXT PRIMARY KEY,
-    path TEXT NOT NULL  -- Relative to the project.
+    path TEXT NOT NULL  -- `.` for the user's checkout, or `worktree N`.
 );
 
 CREATE TABLE agents (

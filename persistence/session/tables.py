@@ -9,6 +9,7 @@ from bus.messages.builder import BuildFinished, TestsFinished
 from bus.messages.cluster import AgentExited, AgentStarted
 from bus.messages.conversation import (
     Block,
+    Budget,
     EpochOpened,
     MessageAdded,
     ModelReplied,
@@ -19,14 +20,8 @@ from bus.messages.conversation import (
     Usage,
 )
 from bus.messages.evidence import Artifact, BuildResult, Diagnostic, TestResult
-from bus.messages.job import (
-    AttemptFinished,
-    AttemptStarted,
-    JobFinished,
-    JobStarted,
-    TaskCreated,
-    TaskFinished,
-)
+from bus.messages.job import JobFinished, JobResumed, JobStarted
+from bus.messages.task import AttemptFinished, AttemptStarted, TaskCreated, TaskFinished, TaskPlaced
 
 
 class Conflict(Exception):
@@ -54,13 +49,14 @@ def derive(db: apsw.Connection, entry: Envelope) -> None:
         case JobStarted():
             budget = event.terms.budget.model_dump_json()
             rows.insert("jobs", event.job, event.text, budget, entry.time, None)
+        case JobResumed():
+            rows.raise_budget(event)
         case JobFinished():
             db.execute("UPDATE jobs SET outcome = ? WHERE id = ?", (event.outcome, event.job))
         case TaskCreated():
-            rows.insert("tasks", event.task, event.job, event.kind, event.goal, "waiting")
-            rows.insert("workspaces", event.task, ".")
-            for other in event.depends_on:
-                rows.insert("task_dependencies", event.task, other)
+            rows.task(event)
+        case TaskPlaced() if event.worktree:
+            rows.insert("workspaces", event.task, f"worktree {event.worktree}", verb="REPLACE")
         case TaskFinished():
             rows.task_status(event.task, event.status)
         case AttemptStarted():
@@ -118,6 +114,26 @@ class _Rows:
         if run and (code := output.exit_code) is not None:
             self.insert("command_runs", self._seq, run[0], code == 0, code, run[1])
         self._refer_to(output.artifact)
+
+    def raise_budget(self, event: JobResumed) -> None:
+        rows = self._db.execute("SELECT usage FROM spending WHERE job = ?", (event.job,))
+        spent, more = sum((Usage.model_validate_json(u) for (u,) in rows), Usage()), event.budget
+        budget = Budget(
+            tokens=more.tokens and more.tokens + spent.tokens,
+            dollars=more.dollars and more.dollars + spent.cost,
+        )
+        sql = "UPDATE jobs SET budget = ? WHERE id = ?"
+        self._db.execute(sql, (budget.model_dump_json(), event.job))
+
+    def task(self, event: TaskCreated) -> None:
+        self._db.execute(
+            "INSERT INTO tasks VALUES (?, ?, ?, ?4, 'waiting') ON CONFLICT DO UPDATE SET goal = ?4",
+            (event.task, event.job, event.kind, event.goal),
+        )
+        self.insert("workspaces", event.task, ".", verb="INSERT OR IGNORE")
+        self._db.execute("DELETE FROM task_dependencies WHERE task = ?", (event.task,))
+        for other in event.depends_on:
+            self.insert("task_dependencies", event.task, other)
 
     def task_status(self, task: str, status: str) -> None:
         self._db.execute("UPDATE tasks SET status = ? WHERE id = ?", (status, task))

@@ -88,7 +88,9 @@ def test_a_follower_that_falls_behind_delays_nobody_and_misses_nothing(connect):
 
 def test_traffic_for_a_step_does_not_grow_with_the_history(rig, connect):
     client, asks, events = connect(), [], []
-    rig.script = {"main": [None, *[does(call("glob", pattern="*"))] * 60, Reply("Done.")]}
+    rig.script = {
+        "main": [None, *(does(call("glob", pattern=f"*{n:02}")) for n in range(60)), Reply("Done.")]
+    }
 
     def overhear(_, entry):
         if isinstance(entry.message, Ask):

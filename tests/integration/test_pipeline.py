@@ -111,7 +111,7 @@ def test_an_error_that_keeps_coming_back_starts_the_debugger(rig):
     projects.lay_out(rig.root, projects.BROKEN)
     rig.script = {
         "main": DELEGATES,
-        "executor": [*[does(call("test"))] * 4, does(finish("completed"))],
+        "executor": [*[does(call("test"))] * 5, does(finish("completed"))],
         "debugger": [does(*FIX, finish("fixed"))],
         "reviewer": APPROVES,
     }
@@ -172,7 +172,8 @@ def test_bad_calls_get_errors_that_say_how_to_mend_them(rig):
 
 def test_the_first_request_is_lean_and_later_ones_hit_the_cache(rig):
     projects.lay_out(rig.root, projects.BROKEN)
-    rig.script = {"main": [*[does(call("shell", command="echo hi"))] * 30, Reply("Done.")]}
+    steps = [does(call("shell", command=f"echo {number}")) for number in range(30)]
+    rig.script = {"main": [*steps, Reply("Done.")]}
 
     assert rig.run("--direct", "Go.")["outcome"] == "answered"
 

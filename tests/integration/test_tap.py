@@ -63,7 +63,7 @@ def test_a_repair_is_shown_live_and_explained_afterwards(rig):
     everything = listening(rig, "--json", "--from-start")
     task = listening(rig, "--json", "--task", "t1", "--actor", "builder")
     rates = listening(rig, "--json", "--rates")
-    pending = tapped(rig, "--why", "t1-executor@0.1")
+    pending = tapped(rig, "--why", "t1-executor-1@0.1")
     assert (pending[1]["type"], pending[-1]["type"]) == ("user_spoke", "ask")
     held.opened.set()
     assert rig.result_of(run)["outcome"] == "verified"

@@ -16,6 +16,10 @@ from tests.support.standin.model_server import Reply
 pytestmark = needs("tmux")
 READY = "gives you a receipt"
 DESIGN = does(call("delegate", goal="Rename add.", scope="architecture"))
+DESIGNED = REPAIR | {
+    "architect": lambda _: does(finish("approved", "add becomes sum.")),
+    "scheduler": [does(call("plan", tasks=[{"id": "a", "goal": "Do it.", "write_area": ["src"]}]))],
+}
 
 
 def say(terminal, text, key="Enter"):
@@ -126,7 +130,7 @@ def test_esc_interrupts_keeps_the_work_and_leaves_a_valid_history(rig, during):
 def test_a_job_outlives_its_terminal_and_its_question_waits_for_whoever_attaches(rig):
     projects.lay_out(rig.root, BROKEN)
     held = Gatepost(DESIGN)
-    rig.script = REPAIR | {"main": [held, DELEGATES[1]]}
+    rig.script = DESIGNED | {"main": [held, DELEGATES[1]]}
     with rig.terminal("Rename add.") as first:
         held.wait()
         first.hang_up()
@@ -138,7 +142,7 @@ def test_a_job_outlives_its_terminal_and_its_question_waits_for_whoever_attaches
         rig.terminal("attach", "--observe") as observer,
     ):
         for terminal in (one, other):
-            assert "Rename add." in terminal.wait_for("Change a public interface?")
+            assert "add becomes sum." in terminal.wait_for("Go ahead with this design?")
         assert "observing" in observer.wait_for("needs your answer")
         observer.press("Escape")
         answer(one, "y")
@@ -154,7 +158,7 @@ def test_a_job_outlives_its_terminal_and_its_question_waits_for_whoever_attaches
 
 def test_with_nobody_there_a_design_question_blocks_unless_plans_are_confirmed(rig):
     projects.lay_out(rig.root, BROKEN)
-    rig.script = REPAIR | {"main": [DESIGN, Reply("I propose a new name.")]}
+    rig.script = DESIGNED | {"main": [DESIGN, Reply("I propose a new name.")]}
 
     alone, confirmed = rig.run("Rename add."), rig.run("--yes", "Rename add.")
 

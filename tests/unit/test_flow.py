@@ -1,130 +1,116 @@
-"""The scheduler's flow rules, with no process and no socket."""
+"""The scheduler's rules for one change."""
 
 import pytest
 
-from actors.ledger import Ledger
-from actors.scheduler.flow import DEBUG_ROUNDS, REVIEW_ROUNDS, decide
+from actors.scheduler.change import DEBUG_ROUNDS, REVIEW_ROUNDS
 from bus.messages.cluster import AgentExited
-from bus.messages.evidence import Receipt
-from bus.messages.job import (
-    Aborted,
-    AttemptFinished,
-    DebuggerResult,
-    ExecutorResult,
-    JobInterrupted,
-    JobStarted,
-    ReviewerResult,
-    TaskCreated,
-    TaskSteered,
-    Terms,
-    VerifierResult,
-)
-
-
-def executor(status="completed", **more):
-    return ExecutorResult(status=status, summary="s", **more)
-
-
-def gate(verdict, changed=("a.cpp",), **more):
-    receipt = Receipt(verdict=verdict, tree="b", start_tree="a", scope="", changed=changed, **more)
-    return VerifierResult(status="rejected", summary="s", receipt=receipt)
-
-
-def debugger(status):
-    return DebuggerResult(status=status, summary="s")
-
-
-def reviewer(status):
-    return ReviewerResult(status=status, summary="s")
-
-
-def with_tasks(*names):
-    ledger = Ledger()
-    ledger.apply(JobStarted(job="j1", text="x", terms=Terms()))
-    for number, name in enumerate(names):
-        task = {"job": "j1", "task": name, "kind": "change", "goal": ""}
-        ledger.apply(TaskCreated(**task, words=[], depends_on=names[:number]))
-    return settled(ledger)
-
-
-def settled(ledger):
-    while decisions := decide(ledger):
-        for decision in decisions:
-            ledger.apply(decision)
-    return ledger
-
-
-def play(ledger, *results):
-    for result in results:
-        started = ledger.tasks["t1"].running.started
-        assert result.role in (started.role, "runtime")
-        ledger.apply(AttemptFinished(task="t1", attempt=started.attempt, result=result))
-        settled(ledger)
-    return ledger.tasks["t1"]
-
+from bus.messages.job import JobInterrupted
+from bus.messages.task import Aborted, Finding, Specialist, TaskSteered
+from tests.support.flow import Board, debugger, executor, gate, reviewer
 
 OLD_FAILURE = gate("unverified", failed=["t"], failed_before=["t"])
+STALLED = Aborted(status="failed", summary="Circles.", stalled=True)
+RED_ROUNDS = [executor(), *[gate("failed"), debugger()] * DEBUG_ROUNDS, gate("failed")]
+RISKY = gate(changed=["include/a.h"])
+PANEL = [
+    Specialist(name=n, description="", role="reviewer", prompt="") for n in ("style", "safety")
+]
 
 
 @pytest.mark.parametrize(
     ("results", "status"),
     [
-        ([executor(), gate("verified"), reviewer("approved")], "completed"),
-        ([executor(), gate("verified", changed=[])], "completed"),
+        ([executor(), gate(), reviewer()], "completed"),
+        ([executor(), gate(changed=[])], "completed"),
         ([executor("blocked")], "blocked"),
-        ([executor(), gate("verified"), reviewer("blocked")], "blocked"),
-        ([executor(), gate("failed"), debugger("escalated"), gate("failed")], "failed"),
-        (
-            [executor(), *[gate("failed"), debugger("fixed")] * DEBUG_ROUNDS, gate("failed")],
-            "failed",
-        ),
-        ([executor(), gate("verified"), reviewer("changes_requested")] * REVIEW_ROUNDS, "blocked"),
-        (
-            [executor(), OLD_FAILURE, debugger("fixed"), OLD_FAILURE, reviewer("approved")],
-            "completed",
-        ),
-        ([executor("stuck"), debugger("escalated")], "failed"),
-        ([*[executor("stuck"), debugger("fixed")] * DEBUG_ROUNDS, executor("stuck")], "failed"),
-        ([executor(), Aborted(status="blocked", summary="No budget.")], "blocked"),
+        ([executor(), gate(), reviewer("blocked")], "blocked"),
+        ([executor(), gate(), reviewer("changes_requested")] * REVIEW_ROUNDS, "blocked"),
+        ([executor(), OLD_FAILURE, debugger(), OLD_FAILURE, reviewer()], "completed"),
+        ([executor(), Aborted(status="failed", summary="No key.")], "failed"),
+        ([executor(), gate(), STALLED], "failed"),
     ],
 )
 def test_each_way_through_a_task_ends_as_it_should(results, status):
-    assert play(with_tasks("t1"), *results).finished.status == status
+    assert Board().add().play("t1", *results).status == status
+
+
+@pytest.mark.parametrize(
+    "results",
+    [
+        [executor("failed")],
+        [STALLED],
+        RED_ROUNDS,
+        [executor(), gate("failed"), STALLED],
+        [executor(), gate("failed"), debugger("escalated"), gate("failed")],
+        [executor("stuck"), debugger("escalated")],
+        [*[executor("stuck"), debugger()] * DEBUG_ROUNDS, executor("stuck")],
+    ],
+)
+def test_a_task_gets_one_fresh_look_before_it_is_given_up(results):
+    board = Board().add()
+    task = board.play("t1", *results)
+
+    assert board.running == {"t1": "fresh look"}
+    assert task.attempts[-1].started.conversation != task.attempts[0].started.conversation
+    assert board.play("t1", executor("failed")).status == "failed"
 
 
 def test_writers_run_in_turn_and_not_after_a_failure():
-    ledger = with_tasks("t1", "t2")
-    assert ledger.tasks["t2"].attempts == []
+    board = Board().add().add("t2", depends_on=["t1"])
+    assert board.running == {"t1": "executor"}
 
-    play(ledger, executor("failed"))
+    board.play("t1", executor("blocked"))
 
-    assert (ledger.tasks["t2"].attempts, ledger.tasks["t2"].finished.status) == ([], "failed")
+    assert (board["t2"].attempts, board["t2"].status) == ([], "blocked")
 
 
 def test_a_correction_that_the_executor_missed_brings_it_back():
-    ledger = with_tasks("t1")
-    play(ledger, executor())
-    ledger.apply(TaskSteered(task="t1", guidance="Also this.", words=[]))
+    board = Board().add()
+    board.play("t1", executor())
+    board.apply(TaskSteered(task="t1", guidance="Also this.", words=[]))
 
-    task = play(ledger, gate("verified"), executor(steering_heard=1))
+    board.play("t1", gate(), executor(steering_heard=1))
 
-    assert task.running.started.role == "verifier"
+    assert board.running == {"t1": "verifier"}
 
 
 def test_an_interrupt_starts_nothing_more():
-    ledger = with_tasks("t1", "t2")
-    ledger.apply(JobInterrupted(job="j1"))
+    board = Board().add().add("t2", depends_on=["t1"]).apply(JobInterrupted(job="j1"))
 
-    play(ledger, executor())
+    board.play("t1", executor())
 
-    assert [task.finished.status for task in ledger.tasks.values()] == ["interrupted"] * 2
+    assert (board["t1"].status, board["t2"].status) == ("interrupted", "interrupted")
 
 
 def test_a_worker_that_was_given_up_fails_its_task():
-    ledger = with_tasks("t1")
-    ledger.apply(AgentExited(name="t1-executor-1", error="it froze", restarting=True))
-    assert decide(ledger) == []
+    board = Board().add()
+    board.apply(AgentExited(name="t1-executor-1", error="it froze", restarting=True))
+    assert board.running
 
-    ledger.apply(AgentExited(name="t1-executor-1", error="it froze", restarting=False))
+    board.apply(AgentExited(name="t1-executor-1", error="it froze", restarting=False))
 
-    assert "it froze" in settled(ledger).tasks["t1"].finished.problem
+    assert "it froze" in board["t1"].finished.problem
+
+
+def test_a_risky_change_meets_a_panel_whose_findings_are_merged():
+    board = Board(panel=PANEL).add()
+    task = board.play("t1", executor(), RISKY)
+    assert [attempt.title for attempt in task.running] == ["reviewer", "style", "safety"]
+    leak, name = (Finding(path="a.h", line=3, problem=text) for text in ("It leaks.", "Bad name."))
+
+    objections = [reviewer("changes_requested", findings=f) for f in ([leak], [leak, name])]
+    board.play("t1", objections[0], reviewer(), objections[1])
+
+    [finding] = task.outcomes[-1].findings
+    assert finding.problem == "[reviewer, safety] It leaks. [safety] Bad name."
+    board.play("t1", executor(), RISKY)
+    assert [attempt.title for attempt in task.running] == ["reviewer", "safety"]
+    assert board.play("t1", reviewer(), reviewer()).status == "completed"
+
+
+def test_a_panel_keeps_to_the_number_of_workers():
+    board = Board(workers=1, panel=PANEL).add()
+
+    task = board.play("t1", executor(), RISKY, reviewer(), reviewer())
+
+    assert [attempt.title for attempt in task.running] == ["safety"]

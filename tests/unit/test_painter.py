@@ -4,7 +4,8 @@ import pytest
 
 from bus.messages.builder import BuildProgress
 from bus.messages.conversation import ToolOutput
-from bus.messages.job import Finding, JobFinished, ReviewerResult
+from bus.messages.job import JobFinished
+from bus.messages.task import Finding, ReviewerResult
 from ui.items import Call, Ending, Listing, Note, Speech, UserWords, Verdict
 from ui.tui.facts import Facts
 from ui.tui.hud import activity, hud

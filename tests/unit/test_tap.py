@@ -6,6 +6,7 @@ import click
 import pytest
 
 from bus.messages import builder, conversation, evidence, job, store
+from bus.messages import task as tasks
 from bus.messages.base import TYPES, Done, Envelope, Failure
 from persistence.errors import ConfigError
 from persistence.layout import Session
@@ -99,8 +100,8 @@ def test_a_task_takes_in_what_its_commands_lead_to(monkeypatch):
         assert not wanted.passes(row(builder.RunTests(), "t1-verifier-1", "builder", id=id))
     heard = [wanted.passes(row(progress, "builder/1", cause=id)) for id in "abcd"]
     assert heard == [False, True, True, False]
-    assert wanted.passes(row(job.TaskFinished(task="t1", status="completed")))
-    assert not wanted.passes(row(job.TaskFinished(task="t10", status="completed"), "t10-x-1"))
+    assert wanted.passes(row(tasks.TaskFinished(task="t1", status="completed")))
+    assert not wanted.passes(row(tasks.TaskFinished(task="t10", status="completed"), "t10-x-1"))
 
 
 def test_rates_are_over_the_whole_time(capsys):
@@ -136,8 +137,8 @@ def test_the_journal_is_read_in_pages_up_to_a_point(tmp_path, monkeypatch):
 
 def test_a_numbered_command_is_traced_to_the_attempt_that_sent_it(tmp_path):
     name, client = "t1-verifier-1", "0123456789ab"
-    task = job.TaskCreated(job="j1", task="t1", kind="gate", goal="", words=[])
-    started = job.AttemptStarted(task="t1", attempt=name, role="verifier", conversation=name)
+    task = tasks.TaskCreated(job="j1", task="t1", kind="gate", goal="", words=[])
+    started = tasks.AttemptStarted(task="t1", attempt=name, role="verifier", conversation=name)
     session = session_with(
         tmp_path,
         envelope(job.JobStarted(job="j1", text="", terms=job.Terms()), id="a"),

@@ -74,15 +74,16 @@ def run(
 
 @click.command()
 @click.argument("session", required=False)
+@click.option("--budget", metavar="TOKENS|'$5'", help="What it may spend from now on.")
 @as_json
-def resume(session: str | None, as_json: bool) -> None:
+def resume(session: str | None, budget: str | None, as_json: bool) -> None:
     """Carry a session's job to its end, with no TUI."""
-    project = this_project()
+    project, more = this_project(), parse_budget(budget) if budget else None
     try:
         cluster, owned = _cluster(project, session_of(project, session), None, tied=True)
     except ClusterGone as error:
         raise ConfigError(str(error)) from error
-    sys.exit(Run(project.root, cluster, as_json, owned).carry(None))
+    sys.exit(Run(project.root, cluster, as_json, owned).carry(more))
 
 
 def _text(prompt: str) -> str:

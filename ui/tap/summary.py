@@ -18,15 +18,9 @@ from bus.messages.conversation import (
     Turn,
 )
 from bus.messages.evidence import BuildResult
-from bus.messages.job import (
-    AttemptFinished,
-    JobFinished,
-    JobStarted,
-    Submit,
-    TaskCreated,
-    UserSpoke,
-)
+from bus.messages.job import JobFinished, JobStarted, Submit, UserSpoke
 from bus.messages.store import Page, Record
+from bus.messages.task import AttemptFinished, TaskCreated
 from ui.inert import one_line
 from ui.words import count, spending
 

@@ -218,7 +218,7 @@ class Desk:
         current = {"policy": self.policy(), "tuning": load_tuning(self.project)}
         terms = self._terms.model_copy(update=current)
         message = Submit(text=text, terms=terms, queued=queued, review=review)
-        [seq] = (await self.ask("main", message, Recorded)).seqs
+        seq = (await self.ask("main", message, Recorded)).seqs[-1]
         ledger = self.view.ledger
         # Until its job shows, an interrupt would find nothing to end.
         while self.connection and self.connection.alive:

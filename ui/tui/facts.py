@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from actors.ledger import Attempt
+from actors.tasks import Attempt
 from bus.messages.conversation import Usage
-from bus.messages.job import VerifierResult
+from bus.messages.task import VerifierResult
 from ui.projection import Projection
 from ui.tui.labels import label
 from ui.tui.palette import PALETTES, Palette

@@ -65,11 +65,7 @@ def _filled(parts: list[Text | None] | list[Text], width: int, facts: Facts) -> 
 
 def _doing(facts: Facts) -> str:
     job = facts.view.ledger.open_job
-    if (
-        running := next((task.running for task in job.open_tasks if task.running), None)
-        if job
-        else None
-    ):
+    for running in job.running if job else ():
         return f"{facts.say(running.started.role)}: {facts.say(facts.state_of(running))}"
     call = next(reversed(facts.view.calls.values()), None)
     return one_line(call.name) if call else facts.say("thinking" if job else "running")
@@ -133,7 +129,7 @@ def _tasks(facts: Facts) -> Text | None:
 
 def _agents(facts: Facts) -> Text | None:
     job = facts.view.ledger.open_job
-    roles = [task.running.started.role for task in job.tasks if task.running] if job else []
+    roles = [attempt.started.role for attempt in job.running] if job else []
     more = f" +{len(roles) - AGENTS_SHOWN}" if roles[AGENTS_SHOWN:] else ""
     names = ", ".join(map(facts.say, roles[:AGENTS_SHOWN])) + more
     return _labelled(facts, "agents", (names, facts.palette.worker)) if roles else None

@@ -16,7 +16,8 @@ from textual.strip import Strip
 
 from actors.context.results import receipt_rows
 from bus.messages.conversation import Usage
-from bus.messages.job import JobFinished, ReviewerResult, VerifierResult
+from bus.messages.job import JobFinished
+from bus.messages.task import ReviewerResult, VerifierResult
 from ui import items
 from ui.inert import inert, one_line
 from ui.tui.markdown import LIVE_CHARACTERS, Prose, blocks

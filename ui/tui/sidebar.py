@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rich.style import Style
 from rich.text import Text
 
-from actors.ledger import Task
+from actors.tasks import Task
 from ui.inert import one_line
 from ui.tui.facts import Facts
 from ui.words import cost, count

@@ -1,0 +1,171 @@
+"""A worker that a model drives, until it calls its role's `finish`."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import ClassVar
+
+from actors.context.assignment import assignment
+from actors.context.facts import project_facts
+from actors.context.prompts import joined, prompt, tagged
+from actors.step.dialogue import Dialogue, Effect
+from actors.step.requests import AskFor
+from actors.worker import Worker
+from bus.messages.base import Command
+from bus.messages.builder import CompareTrees, Comparison
+from bus.messages.conversation import Notice
+from bus.messages.store import Record
+from bus.messages.task import Aborted, Result, TimeExtended
+from tools.host import Interrupted
+from tools.tool import Arguments, Tool, ToolError
+
+IDLE_REPLIES = 3  # A model that only talks will not start to act.
+MAX_TURNS = 500  # Ends a model that costs nothing, and so meets no budget, and never finishes.
+EXTENSIONS = 2
+DIFF_CHARACTERS = 40_000  # In a briefing; the rest is an artifact.
+
+
+class ModelWorker(Worker):
+    tools: ClassVar[Sequence[type[Arguments]]]
+    dialogue: Dialogue
+    _warned_at = 0.0  # The soft limit that the user has been told of.
+
+    @abstractmethod
+    def briefing(self, dialogue: Dialogue) -> str:
+        """What this attempt is about. The conversation may hold earlier attempts."""
+
+    @abstractmethod
+    def result(self, finish: Arguments) -> Result: ...
+
+    @abstractmethod
+    def state_for(self, tool: str | None) -> str:
+        """The role's state while `tool` runs; for None, while the model thinks."""
+
+    def before_asking(self, dialogue: Dialogue) -> None:
+        """The moment to tell the model news."""
+
+    def conclude(self, finish: Arguments) -> Effect:
+        return Effect("Recorded.", [self.ending(self.result(finish))])
+
+    def stall(self, why: str) -> Result:
+        return Aborted(status="failed", summary=f"The {self.own.title} {why}.", stalled=True)
+
+    def attempt(self) -> None:
+        dialogue = Dialogue(self, self.own.started.conversation, self.tools, self._perform)
+        self.dialogue = dialogue
+        self.bus.timers.append(self._watch_clock)
+        if self.launch.name not in dialogue.transcript.reported:
+            self._brief(dialogue)
+        while not self.finished:
+            if self.interrupted:
+                dialogue.dismiss_calls()
+                raise Interrupted
+            self._step(dialogue)
+
+    def _brief(self, dialogue: Dialogue) -> None:
+        dialogue.dismiss_calls()  # Those that an earlier attempt made after its `finish`.
+        system = prompt(f"{self.launch.role}/system", craft=prompt("context/craft"))
+        tools = self.tools
+        if specialist := self.own.started.specialist:
+            system = joined(system, specialist.prompt)
+            wanted = specialist.tools
+            tools = [t for t in tools if not (wanted and issubclass(t, Tool)) or t.name in wanted]
+        dialogue.equip(system, tools)
+        opening = ""
+        if not dialogue.transcript.position:
+            opening = joined(project_facts(dialogue.looking), assignment(self.task, self.ledger))
+        dialogue.say(joined(opening, self.briefing(dialogue)), self.launch.name)
+
+    def _step(self, dialogue: Dialogue) -> None:
+        transcript, job = dialogue.transcript, self.ledger.jobs[self.task.created.job]
+        most_turns = self.task.created.max_turns if self.launch.role == "executor" else 0
+        if transcript.unanswered:
+            self.state = self.state_for(transcript.unanswered[0]["name"])
+            dialogue.act()
+        elif transcript.idle_replies >= IDLE_REPLIES:
+            self.finish(self.stall("kept answering without calling a tool"))
+        elif why := transcript.conduct.stalled:
+            self.finish(self.stall(why))
+        elif transcript.turns >= min(most_turns or MAX_TURNS, MAX_TURNS):
+            self.finish(self.stall(f"had not finished after {transcript.turns} replies"))
+        elif not transcript.awaits_reply:
+            cut_off = transcript.reply and transcript.reply.truncated
+            dialogue.say(prompt("step/cut_off" if cut_off else "step/nudge"))
+        elif self.launch.name in job.pauses:
+            self.state = "paused"
+            with self.clock.standing_still():
+                self.bus.poll()
+        else:
+            if not dialogue.may_be_asking:
+                self.before_asking(dialogue)
+                self._warn_of_time(dialogue)
+            self.state = self.state_for(None)
+            dialogue.ask(job, self.task.id, self._tier())
+
+    def _tier(self) -> str:
+        if self.launch.role in ("executor", "debugger") and self.task.made_for("fresh look"):
+            return "deep"
+        return specialist.tier if (specialist := self.own.started.specialist) else ""
+
+    def _perform(self, call: Arguments) -> Effect:
+        if not isinstance(call, AskFor):
+            return self.conclude(call)
+        if call.need == "deeper_model":
+            return Effect("The deepest model that is set up goes on from here.")
+        if self.clock.minutes < self._soft_limit:
+            raise ToolError("You still have time. Ask when you are warned.")
+        if self.own.extensions >= EXTENSIONS:
+            raise ToolError("There is no more time. Finish, and say what is left.")
+        extended = TimeExtended(attempt=self.launch.name, reason=call.reason)
+        return Effect(f"You have {self._allowance:g} minutes more.", [extended])
+
+    # Time
+
+    @property
+    def _allowance(self) -> float:
+        created = self.task.created
+        return created.minutes or self.ledger.jobs[created.job].tuning.minutes
+
+    @property
+    def _soft_limit(self) -> float:
+        return self._allowance * (1 + self.own.extensions)
+
+    def abort(self) -> Aborted | None:
+        if self.clock.minutes < (limit := self._soft_limit + self._allowance):
+            return super().abort()
+        summary = (
+            f"The {self.own.title} was stopped after {limit:g} minutes, builds not counted. "
+            "Split the task, or raise `minutes` in config.yaml."
+        )
+        return Aborted(status="failed", summary=summary)
+
+    def _watch_clock(self) -> float:
+        """Warns the user even while a call hangs, and wakes the worker at either limit."""
+        if (left := self._soft_limit - self.clock.minutes) > 0:
+            return max(1, left * 60)
+        if self._warned_at != self._soft_limit:
+            self._warned_at = self._soft_limit
+            text = f"{self.launch.name} has used its {self._soft_limit:g} minutes."
+            self.bus.send("store", Record(events=[Notice(text=text)]))
+        return max(1, (left + self._allowance) * 60)
+
+    def _warn_of_time(self, dialogue: Dialogue) -> None:
+        source = f"{self.launch.name}-overtime-{self.own.extensions}"
+        if self.clock.minutes >= self._soft_limit and source not in dialogue.transcript.reported:
+            may_ask = AskFor in self.tools and self.own.extensions < EXTENSIONS
+            more = " If you are making progress and need longer, call `ask_for`." * may_ask
+            text = prompt("step/overtime", minutes=f"{self._allowance:g}", extension=more)
+            dialogue.say(text, source)
+
+    # For briefings
+
+    def diff_so_far(self, dialogue: Dialogue) -> str:
+        return self.diff(CompareTrees(before=self.start_tree, with_diff=True), dialogue)
+
+    def diff(self, compare: Command, dialogue: Dialogue) -> str:
+        diff = self.ask_builder(compare, Comparison).diff
+        if len(diff) > DIFF_CHARACTERS:
+            whole = dialogue.looking.host.keep(diff.encode(), "the job's diff")
+            shown = diff[:DIFF_CHARACTERS].rpartition("\n")[0]
+            lines = shown.count("\n") + 1
+            diff = f"{shown}\n[Cut after line {lines}. Read on in {whole.address}.]"
+        return tagged("diff", diff.rstrip("\n") or "No file has changed.")
