@@ -58,12 +58,22 @@ class Main(Member):
         super().__init__(launch, line)
         self.state = "loading"
         self._failed: tuple[int, Failure] | None = None  # The position where the model refused.
+        self._early: list[Envelope] | None = []  # Commands that came before the ledger was whole.
         self._rosters: dict[int, Roster] = {}
         self.dialogue = Dialogue(self, "main", TOOLS, self._perform, self._take_start_tree)
         self.transcript = self.dialogue.transcript
 
+    def catch_up(self) -> None:
+        super().catch_up()
+        early, self._early = self._early or [], None
+        for command in early:
+            self._receive(command)
+
     def handle(self, command: Envelope) -> Message | None:
         """Commands only enter the journal here, so Main takes them whatever it is doing."""
+        if self._early is not None:
+            self._early.append(command)
+            return None
         if isinstance(command.message, Rewind):
             event: Message | None = rewind_event(command.message, self.ledger)
         else:

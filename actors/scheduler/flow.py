@@ -41,7 +41,11 @@ def _decide(task: Task, job: Job, ledger: Ledger, panel: Sequence[Specialist]) -
     step = _next_step(task, job, ledger, panel)
     if isinstance(step, End):
         return _end(task, step)
-    return [_start(task, step)] if step and len(job.running) < job.tuning.workers else []
+    # A change of mind must not wait for the very workers whom it may stop.
+    has_room = len(job.running) < job.tuning.workers or (
+        task.created.kind == "plan" and not task.running
+    )
+    return [_start(task, step)] if step and has_room else []
 
 
 def _next_step(

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support import projects
 from tests.support.projects import BROKEN, CMAKE, FIX, SOUND, TEST, call, does, edits
-from tests.support.standin.model_server import Reply
+from tests.support.standin.model_server import Fault, Reply
 
 TEST_FILE = "tests/calc_test.cpp"
 COMMENT = edits("src/calc.cpp", "int add", "// Adds.\nint add")
@@ -142,12 +142,13 @@ def test_the_copy_of_the_starting_tree_has_the_ignored_files_that_tests_need(rig
 def test_changes_that_got_no_receipt_are_checked_by_the_next_gate(rig):
     projects.lay_out(rig.root, BROKEN)
     weaken = edits(TEST_FILE, "    assert(add(2, 3) == 5);\n", "")
-    rig.script = {"main": [does(*weaken), does(*COMMENT), Reply("Done.")]}
+    later = iter([Fault("auth"), does(*COMMENT)])
+    rig.script = {"main": [does(*weaken), lambda _: next(later), Reply("Done.")]}
 
-    stopped = rig.run("--direct", "--budget", "100", "Do it.")
+    stopped = rig.run("--direct", "Do it.")
     result = rig.run("-c", "Go on.")
 
-    assert (stopped["outcome"], stopped["changed"]) == ("blocked", [TEST_FILE])
+    assert (stopped["outcome"], stopped["changed"]) == ("failed", [TEST_FILE])
     assert result["outcome"] == "unverified" and result["receipt"]["weakened"]
 
 

@@ -220,13 +220,3 @@ def test_a_fatal_fault_ends_the_run_at_once(rig, role):
     assert run.returncode == 1
     assert "ANTHROPIC_API_KEY" in run.stderr and "Traceback" not in run.stderr
     assert rig.server.log[-1].request.role == role and len(rig.requests(role)) == 1
-
-
-def test_a_spent_budget_blocks_the_job(rig):
-    projects.lay_out(rig.root, projects.BROKEN)
-    rig.script = {"main": lambda _: does(call("glob", pattern="*"))}
-
-    result = rig.run("--budget", "3000", "Hello.")
-
-    assert (result["outcome"], result["exit"]) == ("blocked", 3)
-    assert "--budget" in result["problem"]

@@ -91,8 +91,8 @@ class Rig:
         """The result line of `air run --json`, with `exit` and the lines before it as `events`."""
         return self.result_of(self.start("run", "--json", *arguments))
 
-    def result_of(self, process):
-        out, err = process.communicate(timeout=WAIT_SECONDS)
+    def result_of(self, process, seconds=WAIT_SECONDS):
+        out, err = process.communicate(timeout=seconds)
         assert out, err
         *events, result = map(json.loads, out.splitlines())
         return result | {"exit": process.returncode, "events": events}
