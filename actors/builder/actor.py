@@ -121,6 +121,7 @@ class Builder(Actor):
                 finished = BuildFinished(result=workshop.build(command.target))
             case _:
                 return Failure(kind="invalid", reason=f"the builder does not take {command.type}")
+        finished = finished.model_copy(update={"worktree": command.worktree})
         [seq] = self.bus.record(finished)
         if isinstance(command, RunTests) and isinstance(finished, TestsFinished):
             self._latest = seq, finished

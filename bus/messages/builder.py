@@ -140,6 +140,7 @@ class BuildProgress(Event):
 class BuildFinished(Event):
     stream = "job"
     result: BuildResult
+    worktree: int = 0
 
 
 class TestsFinished(Event):
@@ -151,6 +152,7 @@ class TestsFinished(Event):
     result: TestResult
     in_copy: bool = False
     moved: list[str] = []  # Sources that changed while it ran, which makes it void.
+    worktree: int = 0
 
 
 class CommandStarted(Event):
