@@ -5,7 +5,7 @@ import json
 import os
 import stat
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import apsw
@@ -93,12 +93,19 @@ class Checkpoints:
             if before != after and (path, str(after)) not in others
         ]
         with db:
-            if rows:
-                request = _request_of(db, call)
-                sql = "INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?)"
-                db.executemany(sql, [(request, *row) for row in rows])
-                db.execute("UPDATE requests SET status = 'dropped' WHERE status = 'undone'")
+            _add_changes(db, call.session, call.job, rows)
             db.execute("DELETE FROM calls WHERE session = ? AND conversation = ?", call[:2])
+
+    def record(self, session: str, job: str, call: str, steps: Mapping[bytes, Transition]) -> None:
+        """Changes that are known exactly. They replace any that the call has had."""
+        rows = [(call, path, str(before), str(after)) for path, (before, after) in steps.items()]
+        with opened(self._project, self._pulse) as db, db:
+            db.execute(
+                "DELETE FROM changes WHERE call = ? AND request IN"
+                " (SELECT id FROM requests WHERE session = ? AND job = ?)",
+                (call, session, job),
+            )
+            _add_changes(db, session, job, rows)
 
     def _settle_all(self, db: apsw.Connection, session: str, conversation: str = "") -> None:
         for call in open_calls(db):
@@ -133,8 +140,8 @@ class Checkpoints:
             ):
                 continue  # It may have been there all along, ignored. An undo must not delete it.
             else:
-                after = _with_bits(after, new_bits.get(name))
-            yield path, _with_bits(before, old_bits.get(name)), after
+                after = with_bits(after, new_bits.get(name))
+            yield path, with_bits(before, old_bits.get(name)), after
 
     def _ignores_less(self, tree: str, path: bytes) -> bool:
         if os.path.basename(path) != b".gitignore":
@@ -165,8 +172,17 @@ def transitions(db: apsw.Connection, request: int) -> dict[bytes, list[Transitio
     return {path: chain for path, chain in found.items() if chain}
 
 
-def _request_of(db: apsw.Connection, call: OpenCall) -> int:
-    key = (call.session, call.job)
+def _add_changes(
+    db: apsw.Connection, session: str, job: str, rows: list[tuple[str, bytes, str, str]]
+) -> None:
+    if rows:
+        request, sql = _request_of(db, session, job), "INSERT INTO changes VALUES (NULL,?,?,?,?,?)"
+        db.executemany(sql, [(request, *row) for row in rows])
+        db.execute("UPDATE requests SET status = 'dropped' WHERE status = 'undone'")
+
+
+def _request_of(db: apsw.Connection, session: str, job: str) -> int:
+    key = (session, job)
     known = "SELECT id FROM requests WHERE session = ? AND job = ? AND status = 'done'"
     new = (
         "INSERT INTO requests VALUES (NULL, ?1, ?2,"
@@ -175,5 +191,5 @@ def _request_of(db: apsw.Connection, call: OpenCall) -> int:
     return int(db.execute(known, key).get or db.execute(new, key).get)
 
 
-def _with_bits(state: State, bits: int | None) -> State:
+def with_bits(state: State, bits: int | None) -> State:
     return state._replace(mode=stat.S_IFREG | bits) if bits and stat.S_ISREG(state.mode) else state

@@ -12,6 +12,7 @@ from pathlib import Path
 from persistence.errors import ConfigError
 
 PROJECT_FILE = ".air/shared/project.json"
+ORIGIN_LINK = ".origin"  # Beside a worktree; it leads to the checkout.
 
 
 def home() -> Path:
@@ -109,7 +110,18 @@ class Project:
 
     def worktree(self, number: int) -> "Project":
         """0 is the checkout itself. Some projects take their target's name from their folder's."""
-        return Project(self.workspaces / str(number) / self.root.name) if number else self
+        if not number:
+            return self
+        return Project(Path(os.path.realpath(self.workspaces), str(number), self.root.name))
+
+    @property
+    def origin(self) -> "Project":
+        """The user's checkout: this project itself, unless it is a worktree."""
+        slot = self.root.parent
+        if not (slot.name.isdecimal() and (slot / ORIGIN_LINK).is_symlink()):
+            return self
+        checkout = Project((slot / ORIGIN_LINK).readlink())
+        return checkout if checkout.worktree(int(slot.name)) == self else self
 
     def sessions(self) -> list[Session]:
         """The one that was started last comes first."""

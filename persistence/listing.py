@@ -93,14 +93,14 @@ def _ask_git(folder: Path, top: Path, pulse: Pulse) -> bytes:
         try:
             return git(*command)
         except StorageError:
-            if _is_repository(git):
+            if is_repository(git):
                 raise
     with tempfile.TemporaryDirectory(prefix="air-") as empty:
         create_repository(Path(empty))
         return Git(Path(empty), folder, pulse, env)(*command)
 
 
-def _is_repository(git: Git) -> bool:
+def is_repository(git: Git) -> bool:
     """A copied submodule or worktree has a `.git` that points nowhere."""
     try:
         git("rev-parse", "--git-dir")

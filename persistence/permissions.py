@@ -59,6 +59,7 @@ def project_permissions(project: Project) -> Permissions:
 
 def load_policy(project: Project, mode: Mode | None = None) -> Policy:
     """`mode` is the user's choice for this run, and outranks the files."""
+    project = project.origin
     trusted = trust.standing(project) == "trusted"
     user, own = read_yaml(home() / "permissions.yaml", Permissions), project_permissions(project)
     usual = user.mode or "auto"

@@ -48,7 +48,7 @@ def parse_project_file(content: bytes | None) -> ProjectFile:
 
 def build_settings(project: Project) -> BuildSettings:
     """The project's own, or else with the system that the user chose when asked."""
-    file, choice = project.root / PROJECT_FILE, project.local / CHOICE
+    file, choice = project.root / PROJECT_FILE, project.origin.local / CHOICE
     settings = parse_project_file(file.read_bytes() if file.exists() else None).build
     if settings.system or not choice.exists():
         return settings
@@ -56,5 +56,5 @@ def build_settings(project: Project) -> BuildSettings:
 
 
 def remember_system(project: Project, system: str) -> None:
-    project.local.mkdir(parents=True, exist_ok=True)
-    (project.local / CHOICE).write_text(system)
+    project.origin.local.mkdir(parents=True, exist_ok=True)
+    (project.origin.local / CHOICE).write_text(system)

@@ -7,7 +7,7 @@ import os
 import re
 import stat
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace as changed
@@ -23,7 +23,7 @@ from persistence.layout import PROJECT_FILE, Project
 from persistence.listing import list_files
 from persistence.local import prepare_local
 from persistence.locks import locked
-from persistence.states import ABSENT, State
+from persistence.states import ABSENT, State, state_of
 from persistence.text import decode, each_line, with_lf
 
 __all__ = ["Snapshots", "prepare_local"]
@@ -105,17 +105,36 @@ class Snapshots:
         entry = self.git("ls-tree", "-z", tree, "--", path).split()
         return self._state(entry[0], entry[2]) if entry[1:2] == [b"blob"] else ABSENT
 
-    def include(self, path: str) -> None:
-        """From now on, snapshots hold this file even if it is ignored."""
-        if os.fsencode(path) not in self._included():
-            with (self.git.store / "included").open("ab") as file:
-                file.write(os.fsencode(path) + b"\0")
+    def files(self, tree: str, under: Sequence[str] = ()) -> set[str]:
+        listing = self.git("ls-tree", "-rz", "--name-only", tree, "--", *under)
+        return set(map(os.fsdecode, split(listing)))
 
-    def with_file(self, tree: str, path: str) -> str:
-        """`tree`, with this file as it is now."""
+    def include(self, *paths: str) -> None:
+        """From now on, snapshots hold these files even if they are ignored."""
+        if new := set(map(os.fsencode, paths)).difference(self._included()):
+            with (self.git.store / "included").open("ab") as file:
+                file.write(joined(sorted(new)))
+
+    def cover(self, start: str, paths: Sequence[str], amend: Callable[[str], object]) -> None:
+        """Include those of `paths` that no snapshot shows. `amend` gets `start` with them in it."""
+        for tree in (start, ""):
+            if paths:
+                under = paths if len(paths) == 1 else ()  # Many might not fit on a command line.
+                paths = sorted(set(paths) - self.files(tree or self.take(), under))
+        states = {os.fsencode(p): state_of(self._project.root / p, self.git) for p in paths}
+        if found := {path: state for path, state in states.items() if state != ABSENT}:
+            amend(self.with_states(start, found))
+        self.include(*paths)  # Last, so that a repeat after a kill amends it again.
+
+    def with_states(self, tree: str, states: Mapping[bytes, State]) -> str:
+        if not states:
+            return tree
+        lines = (
+            b"%o %s\t%s" % (s.mode, s.blob.encode() or b"0" * 40, p) for p, s in states.items()
+        )
         with self._locked("index-amended", self._project.root) as git:
             git("read-tree", tree)
-            git("update-index", "--add", "--remove", "--", path)
+            git("update-index", "-z", "--index-info", feed=joined(sorted(lines)))
             return _pinned_tree(git)
 
     def changes(self, a: str, b: str) -> list[Change]:
@@ -258,9 +277,11 @@ def _against_index(git: Git, wanted: list[bytes], digest: str) -> tuple[set[byte
 def _pinned_tree(git: Git) -> str:
     tree = git("write-tree").decode().strip()
     if not _touch_pin(git, tree):
-        pin = f"refs/trees/{tree}"
-        (git.store / f"{pin}.lock").unlink(missing_ok=True)
-        git("update-ref", pin, tree)
+        # Worktrees may pin the same tree at once. Git overlooks a draft with such a name.
+        draft = git.store / "refs/trees" / f"{os.urandom(4).hex()}.lock"
+        draft.parent.mkdir(exist_ok=True)
+        draft.write_text(f"{tree}\n")
+        draft.replace(draft.with_name(tree))
     return tree
 
 

@@ -1,8 +1,6 @@
 """Takes a request's changes back, and brings them back, around what others have changed."""
 
 import os
-import stat
-import tempfile
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,8 +11,9 @@ import apsw
 from persistence.checkpoints import Checkpoints, Transition, open_calls, transitions
 from persistence.errors import StorageError
 from persistence.layout import Project
+from persistence.merging import merge_file
 from persistence.record import opened
-from persistence.states import ABSENT, State, content_of, keep, put_back, state_of
+from persistence.states import ABSENT, State, put_back, state_of
 
 CONFLICT = "it has other changes that conflict; mend them, then redo and undo again"
 
@@ -118,30 +117,10 @@ class History:
         if now != chain[-1][1]:
             state_of(file, self._git)  # A merge reads it from the store, and a redo needs it.
         for before, after in reversed(chain):
-            if now in (before, after):
-                now = before
-            elif merged := self._merge(now, after, before):
-                now = merged
-            else:
+            now, clean = merge_file(self._git, now, after, before)
+            if not clean:
                 return None
         return now
-
-    def _merge(self, ours: State, base: State, theirs: State) -> State | None:
-        sides = (ours, base, theirs)
-        if not all(stat.S_ISREG(side.mode) for side in sides):
-            return None
-        mode = theirs.mode if ours.mode == base.mode else ours.mode
-        if base.blob in (ours.blob, theirs.blob):
-            return State(mode, theirs.blob if ours.blob == base.blob else ours.blob)
-        with tempfile.TemporaryDirectory(prefix="air-") as folder:
-            names = [f"{folder}/{number}" for number in range(len(sides))]
-            for name, side in zip(names, sides, strict=True):
-                Path(name).write_bytes(content_of(self._git, side))
-            try:
-                merged = self._git("merge-file", "--stdout", *names)
-            except StorageError:  # Git's way to report a conflict, or a binary file.
-                return None
-        return State(mode, keep(self._git, merged))
 
     def _carry_out(self, db: apsw.Connection, move: int) -> Move:
         steps = _planned(db, move)

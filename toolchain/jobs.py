@@ -4,32 +4,38 @@ import fcntl
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import islice
 
 from persistence.layout import home
 from toolchain.profile import Site
 
 PATIENCE_SECONDS = 20  # Keeps an hour's build elsewhere from holding this one up for an hour.
-POLL_SECONDS = "0.1"
+POLL_SECONDS = "0.05"
+SPARE = "spare"  # One job beyond the pool, for whoever has run out of patience.
 
 
 @contextmanager
 def compile_jobs(site: Site) -> Iterator[int]:
-    """Holds the jobs that are free, and yields their number. One, if none comes free in time."""
+    """Holds the jobs that are free, and yields their number. It waits until there is one."""
     folder = home() / "jobs"
     folder.mkdir(parents=True, exist_ok=True)
     deadline = time.monotonic() + PATIENCE_SECONDS
     with ExitStack() as held:
 
-        def take(number: int) -> bool:
+        def take(name: int | str) -> bool:
             with ExitStack() as attempt, suppress(BlockingIOError):
-                token = attempt.enter_context((folder / str(number)).open("w"))
+                token = attempt.enter_context((folder / str(name)).open("w"))
                 fcntl.flock(token, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 held.push(attempt.pop_all())
                 return True
             return False
 
-        while not (taken := sum(map(take, range(site.jobs)))) and time.monotonic() < deadline:
+        def take_free() -> int:
+            taken = len(list(islice(filter(take, range(site.jobs)), site.share)))
+            return taken or int(time.monotonic() >= deadline and take(SPARE))
+
+        while not (taken := take_free()):
             site.progress("waiting for another build", 0, 0)
             # The runner keeps up the heartbeat, and lets the user stop the wait.
             site.runner.run(["sleep", POLL_SECONDS], cwd=site.root, output=lambda _: None)
-        yield taken or 1
+        yield taken

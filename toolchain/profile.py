@@ -46,6 +46,7 @@ class Site:
     settings: BuildSettings = field(default_factory=BuildSettings)
     # More flags for compiling and linking. With any, the build is always in `build_root`.
     flags: tuple[str, ...] = ()
+    share: int | None = None  # The most of the `jobs` that one build may hold.
 
 
 @dataclass(frozen=True)

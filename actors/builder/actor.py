@@ -6,8 +6,10 @@ from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 
+from actors.builder import worktrees
 from actors.builder.for_user import confinement_for, run_for_user, uncommitted_diff
 from actors.builder.keeper import Keeping, keep_track
+from actors.builder.survey import fresh_build_seconds
 from actors.builder.workshop import Workshop
 from actors.runtime.actor import Actor, Errand
 from bus.line import Line
@@ -22,6 +24,7 @@ from bus.messages.builder import (
     CoverFile,
     Inquired,
     Inquiry,
+    Placed,
     RunBuild,
     RunCommand,
     RunTests,
@@ -36,10 +39,11 @@ from bus.messages.evidence import Artifact
 from bus.messages.job import StartTreeTaken
 from bus.messages.store import Fetch, KeepArtifact, Recorded
 from bus.messages.task import TaskPlaced
-from bus.messages.worktrees import PlaceTask, Survey, Surveyed
+from bus.messages.worktrees import MergeTask, PlaceTask, ReleaseWorktree, Settled, Survey, Surveyed
 from persistence.errors import ConfigError, StorageError
 from persistence.layout import Project
 from persistence.snapshots import Snapshots
+from persistence.worktrees.slots import Slot
 from tools.host import Interrupted
 from tools.runner import plain_wait
 
@@ -56,7 +60,8 @@ INQUIRIES = {  # Each is imported when it is first wanted.
 class Builder(Actor):
     def __init__(self, launch: Launch, line: Line) -> None:
         super().__init__(launch, line)
-        self._latest: tuple[int, TestsFinished] | None = None  # With its `seq`.
+        self._latest: dict[int, tuple[int, TestsFinished]] = {}  # By worktree, with its `seq`.
+        self._session = Path(launch.session).name
         self._progress_at = 0.0
 
     def handle(self, command: Envelope) -> Message | None:
@@ -71,10 +76,14 @@ class Builder(Actor):
         try:
             if isinstance(order := errand.command.message, Keeping):
                 if isinstance(order, TakeSnapshot):
-                    self._latest = None  # A new job begins.
-                session = Path(self.launch.session).name
-                return keep_track(order, Project(self.root), session, lambda: wait([], 0))
+                    self._latest.clear()  # A new job begins.
+                return keep_track(order, Project(self.root), self._session, lambda: wait([], 0))
+            if isinstance(order, MergeTask | ReleaseWorktree):
+                return self._settle(order)
             project = Project(self.root)
+            if isinstance(order, Placed) and order.worktree:
+                self._slot(order.worktree).held_by(self._session)
+                project = project.worktree(order.worktree)
             confinement = confinement_for(errand.command.message, project)
             with Workshop(project, wait, self._keep, self._progress, confinement) as workshop:
                 if isinstance(errand.command.message, RunCommand):
@@ -92,9 +101,12 @@ class Builder(Actor):
         finished: BuildFinished | TestsFinished
         match command:
             case Survey():
-                return Surveyed(fresh_build_seconds=0)
+                return Surveyed(fresh_build_seconds=fresh_build_seconds(workshop.project))
             case PlaceTask():
-                placed = TaskPlaced(task=command.task, worktree=0, base=workshop.snapshots.take())
+                pulse = workshop.snapshots.git.pulse
+                placed = worktrees.place(workshop.project, self._session, command, pulse)
+                if placed.worktree:
+                    self._latest.pop(placed.worktree, None)
                 return Recorded(seqs=self.bus.record(placed))
             case Inquiry():
                 return Inquired(output=resolve_name(INQUIRIES[command.type])(command, workshop))
@@ -111,7 +123,7 @@ class Builder(Actor):
                 return _compare(CompareTrees(before=since, with_diff=True), workshop)
             case AuditTests():
                 return workshop.audit(command.before, command.after)
-            case RunTests(reuse=True) if reusable := self._reusable(workshop):
+            case RunTests(reuse=True) if reusable := self._reusable(command, workshop):
                 return reusable
             case RunTests():
                 finished = workshop.test(command.filter)
@@ -124,21 +136,55 @@ class Builder(Actor):
         finished = finished.model_copy(update={"worktree": command.worktree})
         [seq] = self.bus.record(finished)
         if isinstance(command, RunTests) and isinstance(finished, TestsFinished):
-            self._latest = seq, finished
+            self._latest[command.worktree] = seq, finished
         return finished
+
+    def _slot(self, number: int) -> Slot:
+        return Slot(Project(self.root), number)
+
+    def _settle(self, order: MergeTask | ReleaseWorktree) -> Settled:
+        slot = self._slot(order.worktree)
+        try:
+            if isinstance(order, ReleaseWorktree):
+                return Settled(result=worktrees.release(slot, self._session, order.task))
+            cover = partial(self._cover_for_merge, order)
+            return Settled(
+                result=worktrees.merge(slot, self._session, order.job, order.task, cover)
+            )
+        except OSError as error:
+            raise StorageError(
+                f"Cannot merge ({error}). Check the free space and the permissions."
+            ) from error
+
+    def _cover_for_merge(self, order: MergeTask, paths: Sequence[str]) -> None:
+        start = order.start_tree
+        for entry in self.bus.fetch(Fetch(stream="job", types=[StartTreeTaken.type])):
+            if isinstance(taken := entry.message, StartTreeTaken) and taken.job == order.job:
+                start = taken.tree  # Another merge may have amended it since the order was given.
+        Snapshots(Project(self.root)).cover(start, paths, partial(self._amend_start, order.job))
 
     def _cover(self, cover: CoverFile, snapshots: Snapshots) -> Recorded:
         seqs: list[int] = []
-        trees = (tree or snapshots.take() for tree in (cover.start_tree, ""))
-        if all(snapshots.read(tree, cover.path) is None for tree in trees):
-            if (tree := snapshots.with_file(cover.start_tree, cover.path)) != cover.start_tree:
-                seqs = self.bus.record(StartTreeTaken(job=cover.job, tree=tree))
-            snapshots.include(cover.path)
+        amend = partial(self._amend_start, cover.job)
+        if cover.worktree:
+            amend = partial(self._amend_base, cover)
+        snapshots.cover(cover.start_tree, [cover.path], lambda tree: seqs.extend(amend(tree)))
         return Recorded(seqs=seqs)
 
-    def _reusable(self, workshop: Workshop) -> TestsFinished | None:
-        seq, run = self._latest or (0, None)
-        if run is None or run.moved or run.result.filter or not run.result.green:
+    def _amend_start(self, job: str, tree: str) -> list[int]:
+        return self.bus.record(StartTreeTaken(job=job, tree=tree))
+
+    def _amend_base(self, cover: CoverFile, tree: str) -> list[int]:
+        slot = self._slot(cover.worktree)
+        claim = slot.held_by(self._session, cover.task)
+        claim.base = tree
+        claim.permissions[cover.path] = (slot.project.root / cover.path).lstat().st_mode & 0o7777
+        slot.save(claim)
+        return self.bus.record(TaskPlaced(task=cover.task, worktree=cover.worktree, base=tree))
+
+    def _reusable(self, order: RunTests, workshop: Workshop) -> TestsFinished | None:
+        seq, run = self._latest.get(order.worktree, (0, None))
+        if run is None or run.moved or run.result.filter != order.filter or not run.result.green:
             return None
         # A command can change what no snapshot shows: ignored files, the build tree, the machine.
         since = self.bus.fetch(Fetch(after=seq, types=[ToolStarted.type, CommandStarted.type]))

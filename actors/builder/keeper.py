@@ -5,6 +5,7 @@ import threading
 from pathlib import Path
 
 from actors.builder.memory import BuildMemory, changes_between
+from actors.builder.worktrees import trees_in_use
 from bus.messages.base import Done, Message
 from bus.messages.builder import (
     BackUp,
@@ -62,6 +63,6 @@ def own_changes(
 def _prune(project: Project) -> None:
     memory = BuildMemory.load(project)
     try:
-        prune(project, in_use=(memory.tree, memory.left))
+        prune(project, in_use=(memory.tree, memory.left, *trees_in_use(project)))
     except (StorageError, OSError) as error:  # The job does not need it; the next one tries again.
         log.warning("cannot prune the snapshots: %s", error)

@@ -34,6 +34,9 @@ class _Running:
         self._thread = threading.Thread(target=self._serve, daemon=True)
         self._thread.start()
 
+    def suits(self, workshop: Workshop) -> bool:
+        return (self._root, self.confinement) == (workshop.project.root, workshop.confinement)
+
     def lend(self, workshop: Workshop) -> Server:
         def pulse() -> None:
             self._used_at = time.monotonic()
@@ -67,7 +70,7 @@ class _Shared:
         """clangd indexes edited files only at its start, so an edit to code starts it anew."""
         find_clangd()
         old = self._running
-        if old and old.confinement == workshop.confinement and _is_current(old, tree, workshop):
+        if old and old.suits(workshop) and _is_current(old, tree, workshop):
             old.tree = tree
             return old.lend(workshop)
         self.stop()

@@ -1,5 +1,6 @@
 """Builds and tests a project, or copies of its earlier trees. It knows no sockets."""
 
+import math
 import os
 import time
 from collections.abc import Callable, Iterator
@@ -8,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from actors.builder.memory import BuildMemory, changes_between
+from actors.builder.survey import note_build
 from bus.messages.builder import Audited, TestOtherTree, TestsFinished
 from bus.messages.evidence import Artifact, BuildResult, Change, TestResult
 from bus.messages.policy import Confinement
@@ -16,6 +18,7 @@ from persistence.layout import PROJECT_FILE, Project
 from persistence.locks import locked
 from persistence.project_file import build_settings, parse_project_file
 from persistence.snapshots import Snapshots
+from persistence.worktrees.slots import slots_of
 from toolchain.profile import Edit, Site
 from toolchain.profiles import no_build, profile_for
 from tools.host import Wait
@@ -30,6 +33,7 @@ class Watch:
     tree: str
     left: str
     moved: list[str]
+    cold: bool = False  # Air has never built here.
 
 
 class Workshop:
@@ -55,6 +59,8 @@ class Workshop:
         self.site = Site(
             project.root, project.build_root, self.runner, jobs, self._log, progress, settings
         )
+        if project.origin != project:
+            self.site = _in_worktree(self.site, project.origin)
 
     def __enter__(self) -> Self:
         return self
@@ -69,8 +75,10 @@ class Workshop:
     def build(self, target: str) -> BuildResult:
         if (profile := profile_for(self.site)) is None:
             return self._no_build()
-        with self._watched(profile.is_source):
+        with self._watched(profile.is_source) as watch:
             result = profile.build(target)
+        if not target:
+            note_build(self.project, result, watch.cold)
         return result if result.status == "passed" else self._explained(result)
 
     def test(self, filter: str) -> TestsFinished:
@@ -79,6 +87,7 @@ class Workshop:
             return TestsFinished(tree=tree, left=tree, result=TestResult(build=self._no_build()))
         with self._watched(profile.is_source) as watch:
             result = self._tests_explained(profile.test(filter))
+        note_build(self.project, result.build, watch.cold)
         return TestsFinished(tree=watch.tree, left=watch.left, result=result, moved=watch.moved)
 
     def test_copy(self, order: TestOtherTree) -> TestsFinished:
@@ -144,6 +153,7 @@ class Workshop:
         """Hold the build tree for one run, and find out what moved in the project meanwhile."""
         with self.locked_tree("build"):
             memory, watch = BuildMemory.load(self.project), Watch(self.snapshots.take(), "", [])
+            watch.cold = not any(self.project.build_root.glob("*"))
             self._freshen(memory, watch.tree)
             memory.tree, memory.built_at = watch.tree, None
             memory.save(self.project)
@@ -170,6 +180,15 @@ class Workshop:
             self._wait([], LOCK_POLL_SECONDS)
 
         return locked(self.project.locks / f"{name}.lock", busy)
+
+
+def _in_worktree(site: Site, checkout: Project) -> Site:
+    """With the user's own values, and room for a second build while other tasks are at work."""
+    from toolchain.cpp.cmake.trees import settings_for_copy
+
+    crowded = sum(slot.status == "in use" for slot in slots_of(checkout)) > 1
+    share = math.ceil(site.jobs / 2) if crowded else None
+    return replace(site, settings=settings_for_copy(checkout.root, site.settings), share=share)
 
 
 def _only_adds(edit: Edit) -> bool:

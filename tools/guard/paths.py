@@ -10,7 +10,7 @@ from bus.messages.policy import Action, Amendment, Policy, Rule
 from persistence import layout
 from tools import files
 from tools.guard.roles import Rights
-from tools.guard.rules import literal, on_path, ruling
+from tools.guard.rules import checkout_of, literal, on_path, ruling
 from tools.guard.verdicts import BY_RULE, READ_ONLY, Denied, ask
 from tools.sandbox.places import CREDENTIALS
 from tools.tool import Workspace
@@ -24,14 +24,20 @@ HIGH_RISK = re.compile(
 
 def is_private(root: Path, file: str) -> bool:
     """Credentials and air's own state."""
-    places = _private_places(root, Path.home(), layout.home())
-    return f"{file.lower()}/".startswith(places) or bool(PRIVATE.search(file))
+    return _privacy(root, Path.home(), layout.home())(file)
 
 
 @cache
-def _private_places(root: Path, home: Path, air_home: Path) -> tuple[str, ...]:
+def _privacy(root: Path, home: Path, air_home: Path) -> Callable[[str], bool]:
     places = [place.resolve() for place in (air_home, *(home / name for name in CREDENTIALS))]
-    return tuple(f"{place}/".lower() for place in places if not root.is_relative_to(place))
+    in_worktree = checkout_of(root) != root  # It lies in air's home, and opens only itself.
+    hidden = tuple(f"{p}/".lower() for p in places if in_worktree or not root.is_relative_to(p))
+
+    def private(file: str) -> bool:
+        own = in_worktree and f"{os.path.normpath(file)}/".startswith(f"{root}/")
+        return (f"{file.lower()}/".startswith(hidden) and not own) or bool(PRIVATE.search(file))
+
+    return private
 
 
 def path_ruling(policy: Policy, tool: str, root: Path, path: str) -> Action | None:
@@ -42,12 +48,11 @@ def path_ruling(policy: Policy, tool: str, root: Path, path: str) -> Action | No
 def searchable(workspace: Workspace) -> Callable[[str], bool]:
     """Whether a search of a folder may show the file of that name, which nobody is asked about."""
     policy, root = workspace.host.policy, workspace.root
-    hidden = _private_places(root, Path.home(), layout.home())
+    private = _privacy(root, Path.home(), layout.home())
 
     def allowed(name: str) -> bool:
         file = os.path.join(root, name)
-        private = f"{file.lower()}/".startswith(hidden) or PRIVATE.search(file)
-        if private and policy.mode != "trusted":
+        if private(file) and policy.mode != "trusted":
             return False
         return ruling(policy, ["read"], on_path(root, file)) in (None, "allow")
 
@@ -82,7 +87,13 @@ def admit_writing(path: str, rights: Rights, workspace: Workspace) -> None:
         return
     elif file.is_relative_to(root):
         if policy.mode == "ask":
-            ask(confirm, what, "Change this file?", name, _allowing(f"{literal(root)}/**"))
+            ask(
+                confirm,
+                what,
+                "Change this file?",
+                name,
+                _allowing(f"{literal(checkout_of(root))}/**"),
+            )
     elif HIGH_RISK.match(str(file)):
         ask(confirm, what, "Change a system file?", name)
     elif policy.mode != "trusted":
@@ -98,11 +109,17 @@ def _never_written(file: Path, rights: Rights, workspace: Workspace) -> str:
     parts = files.name_of(workspace, file).lower().split("/")
     if ".git" in parts:
         return "It is inside .git, which only git commands change."
+    checkout = checkout_of(root)
+    outside_worktree = checkout != root and not file.is_relative_to(root)
+    if outside_worktree and file.is_relative_to(checkout):
+        right = root / file.relative_to(checkout)
+        return f"That is the user's checkout, and you work in a worktree. Change {right} instead."
     if not rights.changes:
         own = any(file.is_relative_to(root / folder) for folder in rights.documents)
         return "" if own else f"Your role writes only under {' and '.join(rights.documents)}."
     air_home = layout.home().resolve()
-    if ".air" in parts or (file.is_relative_to(air_home) and not root.is_relative_to(air_home)):
+    foreign = outside_worktree or not root.is_relative_to(air_home)
+    if ".air" in parts or (foreign and file.is_relative_to(air_home)):
         return "It is inside .air, whose settings and state only the user changes."
     if mode != "trusted" and is_private(root, str(file)):
         return "It holds credentials or air's own state, which only the user changes."

@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from bus.messages.policy import Action, Policy, Rule
+from persistence.layout import Project
 from tools.guard.grammar import Command
 from tools.guard.wrappers import UNKNOWN, git_action
 from tools.patterns import Pattern, from_glob
@@ -57,14 +58,29 @@ def on_command(command: Command, outside: bool) -> Effect:
 
 
 def on_path(root: Path, file: str, named: str = "") -> Effect:
-    """`named` is the path before its links were resolved, which only tightens."""
+    """`named` is the path before its links were resolved, which only tightens.
+
+    A worktree's file is judged as the checkout's file of that name.
+    """
+    if (checkout := checkout_of(root)) != root:
+        file, named = (_moved(path, root, checkout) for path in (file, named))
 
     def effect(rule: Rule) -> Action | None:
         strict = rule.action != "allow"
-        pattern, paths = _compiled(rule.pattern, root, strict), (file, named)[: 1 + strict]
+        pattern, paths = _compiled(rule.pattern, checkout, strict), (file, named)[: 1 + strict]
         return rule.action if any(p and pattern.find(p) is not None for p in paths) else None
 
     return effect
+
+
+@cache
+def checkout_of(root: Path) -> Path:
+    return Project(root).origin.root
+
+
+def _moved(path: str, root: Path, to: Path) -> str:
+    inside = f"{path}/".startswith(f"{root}/")
+    return f"{to}{path.removeprefix(str(root))}" if inside else path
 
 
 def literal(path: Path) -> str:

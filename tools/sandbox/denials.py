@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from bus.messages.policy import Confinement
+from persistence.layout import Project
 from tools.sandbox.view import secret_places
 
 NETWORK = "the network"
@@ -45,7 +46,8 @@ def denied(output: str, confinement: Confinement, root: Path) -> str:
     for sign, what in SIGNS.items():
         if sign in output:
             return f"{what} ({_line_with(sign, output)})"
-    for place in map(str, secret_places(root)):
+    output = output.replace(f"{root}/", "./") if Project(root).origin.root != root else output
+    for place in map(str, secret_places(root)):  # A worktree's own path begins with one of them.
         if place in output and any(sign in _line_with(place, output) for sign in UNSEEN):
             return f"reading {place}"
     return ""

@@ -23,17 +23,19 @@ def real(path: Path | str) -> Path:
 def view_of(root: Path, confinement: Confinement, copy: Path | None = None) -> View:
     """Also makes the folders that a command could not make for itself."""
     grants, build_root = confinement.grants, Project(root).build_root
+    checkout = Project(root).origin.root
     view: View = {}
 
     def give(access: Access, *paths: Path) -> None:
         view.update({real(path): access for path in paths if os.path.exists(path)})
 
     def granted(names: list[str]) -> list[Path]:
-        return [root / os.path.expanduser(name) for name in names]
+        return [checkout / os.path.expanduser(name) for name in names]
 
     # In the project, a command could put a link in the place of one of these.
-    wider = [path for path in (*_caches(), *granted(grants.writable)) if not _within(path, root)]
+    wider = [p for p in (*_caches(), *granted(grants.writable)) if not _within(p, root, checkout)]
     give("write", *wider, *filter(None, [copy]))
+    give("read", checkout)  # A worktree borrows its git objects, and reads its build settings.
     give("read" if confinement.read_only else "write", root)
     if real(build_root) == build_root:  # As a link, it could open any folder.
         build_root.mkdir(parents=True, exist_ok=True)
@@ -44,6 +46,8 @@ def view_of(root: Path, confinement: Confinement, copy: Path | None = None) -> V
             give("write", *(folder for folder in entry.parents if root in folder.parents))
         protected += [entry, entry.with_name(".gitmodules"), *_git_folders(entry)]
     # These may be links, which must not bring a secret into sight.
+    if checkout != root:
+        protected = [path for path in protected if _within(real(path), root)]
     secrets = [place for place in map(real, secret_places(root)) if not _within(root, place)]
     give("read", *(path for path in protected if not _within(real(path), *secrets)))
     give("read", *_ccache_settings())
@@ -54,8 +58,9 @@ def view_of(root: Path, confinement: Confinement, copy: Path | None = None) -> V
 
 
 def secret_places(root: Path) -> list[Path]:
-    user = Path.home()
-    return [Project(root).local, home(), *(user / name for name in CREDENTIALS)]
+    user, project = Path.home(), Project(root)
+    own = dict.fromkeys((project.local, project.origin.local))
+    return [*own, home(), *(user / name for name in CREDENTIALS)]
 
 
 def _within(path: Path, *folders: Path) -> bool:

@@ -27,6 +27,7 @@ COMMANDS = {
     "undo": "ui.cli.undo:undo",
     "redo": "ui.cli.undo:redo",
     "restore": "ui.cli.undo:restore",
+    "worktrees": "ui.cli.worktrees:worktrees",
     "trust": "ui.cli.trust:trust",
     "export": "ui.cli.clusters:export",
     "tap": "ui.cli.tap:tap",
