@@ -20,7 +20,10 @@ def as_markdown(session: Session) -> Iterator[str]:
         for entry in journal.read(Fetch()):
             for item in view.apply(entry):
                 if text := _section(item):
-                    yield inert(text) + "\n"
+                    whose = (
+                        f"**[{item.tag}]**\n" if item.tag and not isinstance(item, Handover) else ""
+                    )
+                    yield inert(whose + text) + "\n"
 
 
 def _section(item: Item) -> str:
@@ -33,8 +36,16 @@ def _section(item: Item) -> str:
             body = _fenced(output.diff, "diff") if output.diff else _fenced(output.text)
             return f"{_fenced(f'{item.name} {one_line(item.subject, 500)}')}\n\n{body}"
         case Handover() if item.task:
-            return f"### {item.role} ({item.task})"
-        case Verdict() if not isinstance(item.result, VerifierResult):
+            return f"### {item.name} ({item.about})"
+        case Verdict() if item.is_document or item.role == "researcher":
+            heading = f"{item.role.capitalize()} ({item.status}):"
+            points = "\n".join(f"- {point}" for point in item.points)
+            plan = item.role == "planner"
+            summary = _fenced(item.result.summary) if plan else item.result.summary
+            return "\n\n".join(filter(None, [heading, summary, points]))
+        case Verdict(result=VerifierResult()):
+            return f"Verifier ({item.status}): {item.result.summary}"
+        case Verdict():
             return describe_result(item.result)
         case Note():
             return f"*{item.text}*"

@@ -5,7 +5,17 @@ from typing import Literal
 
 from bus.messages.conversation import ToolOutput
 from bus.messages.job import JobFinished
-from bus.messages.task import Result
+from bus.messages.task import (
+    ArchitectResult,
+    Claim,
+    Finding,
+    ResearcherResult,
+    Result,
+    ReviewerResult,
+    VerifierResult,
+)
+
+CLOSING_CALLS = ("finish", "plan")  # Their verdict follows.
 
 
 @dataclass(eq=False, kw_only=True)
@@ -13,6 +23,7 @@ class Item:
     conversation: str = "main"
     role: str = "main"
     seq: int = 0  # Of the event that began it; 0 if that is not in the journal.
+    tag: str = ""  # Whose it is, where several workers interleave.
 
 
 @dataclass(eq=False, kw_only=True)
@@ -45,7 +56,7 @@ class Call(Item):
 @dataclass(eq=False, kw_only=True)
 class Note(Item):
     text: str
-    level: Literal["info", "warning"] = "info"
+    level: Literal["info", "news", "warning"] = "info"  # `air run` leaves out the first.
 
 
 @dataclass(eq=False, kw_only=True)
@@ -53,11 +64,44 @@ class Handover(Item):
     """A worker takes over the task; with no task, Main is back."""
 
     task: str
+    specialist: str = ""
+    purpose: str = ""
+
+    @property
+    def name(self) -> str:
+        return self.specialist or self.role
+
+    @property
+    def about(self) -> str:
+        return ", ".join(filter(None, [self.task, self.purpose]))
 
 
 @dataclass(eq=False, kw_only=True)
 class Verdict(Item):
     result: Result
+    purpose: str = ""
+
+    @property
+    def status(self) -> str:
+        if isinstance(self.result, VerifierResult):
+            return self.result.receipt.verdict
+        designed = self.purpose == "design" and self.result.status == "approved"
+        return "designed" if designed else self.result.status
+
+    @property
+    def is_document(self) -> bool:
+        """A plan or a design, which is never cut short."""
+        return self.result.role == "planner" or self.purpose in ("design", "impact")
+
+    @property
+    def points(self) -> list[str]:
+        """Its findings, or its claims with their sources."""
+        match self.result:
+            case ReviewerResult() | ArchitectResult():
+                return [_placed(finding) for finding in self.result.findings]
+            case ResearcherResult():
+                return [_sourced(claim) for claim in self.result.claims]
+        return []
 
 
 @dataclass(eq=False, kw_only=True)
@@ -72,3 +116,13 @@ class Listing(Item):
 
     title: str
     rows: list[tuple[str, ...]]
+
+
+def _placed(finding: Finding) -> str:
+    place = f"{finding.path}:{finding.line}" if finding.line else finding.path
+    return f"{place} {finding.problem}" if finding.path else finding.problem
+
+
+def _sourced(claim: Claim) -> str:
+    basis = [claim.level, claim.source, "speculative" * claim.speculative]
+    return f"{claim.text} ({', '.join(filter(None, basis))})"

@@ -13,15 +13,15 @@ from bus.messages.base import Envelope, tagged
 from bus.messages.builder import BuildProgress
 from bus.messages.conversation import ToolOutput, Usage
 from bus.messages.job import JobFinished
-from bus.messages.task import VerifierResult
 from ui.inert import inert, one_line
-from ui.items import Call, Handover, Item, Note, Speech, Verdict
+from ui.items import CLOSING_CALLS, Call, Handover, Item, Note, Speech, Verdict
+from ui.team import conversation_of
 from ui.words import duration, spending
 
 COLOURS = {"verified": "green", "answered": "green", "failed": "red"}  # The rest are yellow.
 DIFF_COLOURS = {"+": "green", "-": "red"}
 DETAIL_LINES = 12
-QUIET_CALLS = ("finish",)  # Its verdict follows.
+SUMMARY_CHARACTERS = 400
 PLAIN_PROGRESS_SECONDS = 10.0  # Without a terminal, each report of progress stays in the log.
 
 
@@ -57,17 +57,22 @@ class LinePrinter:
         self._status_shown = False
         self._progress_at = 0.0
         self._held: Speech | None = None  # Main's latest words, which may be its answer.
+        self._tags: dict[str, str] = {}  # Of the workers that have company, by conversation.
 
     def show(self, entry: Envelope, items: list[Item]) -> None:
         if isinstance(progress := entry.message, BuildProgress):
-            self._progress(progress)
+            self._progress(progress, self._tags.get(conversation_of(entry.cause), ""))
         for item in items:
+            if isinstance(item, Verdict):
+                self._tags.pop(item.conversation, None)
+            elif item.tag and item.conversation != "main":
+                self._tags[item.conversation] = item.tag
             if isinstance(item, Speech) and item.role == "main":
                 self._release()
                 self._held = item
             elif lines := _lines(item):
                 self._release()
-                self._emit(lines)
+                self._emit(self._tagged(lines, item))
 
     def end(self, finished: JobFinished, session: str, seconds: float) -> None:
         if self._held and self._held.text != finished.summary:
@@ -90,7 +95,14 @@ class LinePrinter:
     def _release(self) -> None:
         held, self._held = self._held, None
         if held:
-            self._emit(_lines(held))
+            self._emit(self._tagged(_lines(held), held))
+
+    def _tagged(self, lines: list[str], item: Item) -> list[str]:
+        mains = self._tags and isinstance(item, Speech | Call) and item.conversation == "main"
+        if not (tag := item.role if mains else item.tag):
+            return lines
+        prefix = click.style(f"[{one_line(tag)}]", fg="cyan")
+        return [f"{prefix} {line.removeprefix('  ')}".rstrip() for line in lines]
 
     def _emit(self, lines: list[str]) -> None:
         if lines:
@@ -98,14 +110,15 @@ class LinePrinter:
             self._status("")
             click.echo("\n".join(lines), err=True)
 
-    def _progress(self, progress: BuildProgress) -> None:
+    def _progress(self, progress: BuildProgress, tag: str) -> None:
         text = f"{progress.stage} {progress.done} of {progress.total}"
         text = text if progress.total else progress.stage
+        text = f"[{one_line(tag)}]   {text}" if tag else f"    {text}"
         if self._terminal:
-            self._status(f"    {text}")
+            self._status(text)
         elif time.monotonic() - self._progress_at >= PLAIN_PROGRESS_SECONDS:
             self._progress_at = time.monotonic()
-            self._emit([f"    {text}"])
+            self._emit([text])
 
     def _status(self, text: str) -> None:
         """One line that the next output replaces."""
@@ -135,18 +148,32 @@ def _lines(item: Item) -> list[str]:
         case Speech(done=True) if item.text:
             return [f"  {line}" for line in inert(item.text).splitlines()]
         case Handover() if item.task:
-            return [click.style(f"{item.role} ({item.task})", fg="cyan", bold=True)]
-        case Call() if item.output is None and item.name not in QUIET_CALLS:
+            return [click.style(one_line(f"{item.name} ({item.about})"), fg="cyan", bold=True)]
+        case Call() if item.output is None and item.name not in CLOSING_CALLS:
             return [f"  {click.style(item.name, bold=True)} {one_line(item.subject)}".rstrip()]
         case Call() if item.output:
             return [f"    {line}" for line in _details(item.output)]
-        case Verdict(result=VerifierResult(receipt=receipt) as result):
-            return [f"  {receipt.verdict}: {inert(result.summary)}"]
         case Verdict() if item.result.role != "runtime":
-            return [f"  {item.result.status}: {one_line(item.result.summary, 400)}"]
+            return [f"  {line}".rstrip() for line in _verdict(item)]
+        case Note(level="news"):
+            return [f"  {one_line(item.text, SUMMARY_CHARACTERS)}"]
         case Note(level="warning"):
-            return [click.style(f"  {inert(item.text)}", fg="yellow")]
+            return [click.style(f"  {line}", fg="yellow") for line in inert(item.text).splitlines()]
     return []
+
+
+def _verdict(verdict: Verdict) -> list[str]:
+    summary = verdict.result.summary
+    if verdict.is_document:
+        lines = [f"{verdict.status}:", *(f"  {line}" for line in inert(summary).splitlines())]
+    elif verdict.result.role in (
+        "verifier",
+        "merger",
+    ):  # The runtime's words, which are all needed.
+        lines = f"{verdict.status}: {inert(summary)}".splitlines()
+    else:
+        lines = [f"{verdict.status}: {one_line(summary, SUMMARY_CHARACTERS)}"]
+    return lines + [f"  - {one_line(point, SUMMARY_CHARACTERS)}" for point in verdict.points]
 
 
 def _details(output: ToolOutput) -> list[str]:

@@ -1,6 +1,7 @@
 """The one view model: events in, transcript items and status out."""
 
 from actors.ledger import Job, Ledger
+from actors.tasks import Attempt
 from bus.messages.base import Envelope, Message
 from bus.messages.builder import CommandFinished, CommandStarted
 from bus.messages.cluster import AgentExited
@@ -16,13 +17,29 @@ from bus.messages.conversation import (
     ToolFinished,
     ToolStarted,
 )
-from bus.messages.job import JobFinished, ModeChanged, QuestionAnswered, Rewound, UserHeard
-from bus.messages.task import AttemptFinished, AttemptStarted, TaskFinished
+from bus.messages.job import (
+    JobFinished,
+    JobResumed,
+    ModeChanged,
+    QuestionAnswered,
+    Rewound,
+    UserHeard,
+)
+from bus.messages.task import (
+    AttemptFinished,
+    AttemptStarted,
+    TaskCancelled,
+    TaskFinished,
+    TimeExtended,
+)
 from ui.inert import one_line
 from ui.items import Briefing, Call, Ending, Handover, Item, Note, Speech, UserWords, Verdict
 from ui.status import Status
+from ui.team import Team, purpose_of, short
+from ui.words import allowance
 
 LIVE_CHARACTERS = 2000
+REASON_CHARACTERS = 400
 DIRECT_MODE = "Direct mode: Main edits and runs things itself."
 TEAM_MODE = "Team mode: Main hands changes to an executor and a reviewer."
 
@@ -30,16 +47,23 @@ TEAM_MODE = "Team mode: Main hands changes to an executor and a reviewer."
 class Projection:
     def __init__(self) -> None:
         self.ledger = Ledger()
-        self.status = Status()
+        self.team = Team(self.ledger)
+        self.status = Status(self.team)
         self._roles = {"main": "main"}  # By conversation.
         # By conversation: what is in progress there, and the position of its next message.
         self._speech: dict[str, Speech] = {}
         self.calls: dict[str, Call] = {}
         self._positions: dict[str, int] = {}
 
+    @property
+    def paused(self) -> str:
+        """Why the job waits for more budget."""
+        job = self.ledger.open_job
+        return job.paused if job and job.pauses else ""
+
     def apply(self, entry: Envelope) -> list[Item]:
         """Return the items that are new or have changed."""
-        event = entry.message
+        event, was_paused = entry.message, self.paused
         self.ledger.apply(event)
         self.status.apply(entry)
         if isinstance(event, EpochOpened):
@@ -47,10 +71,16 @@ class Projection:
         if isinstance(event, Step | Delta) and self._roles.get(event.conversation) == "utility":
             return []  # A side call, whose result shows in that of its tool.
         if isinstance(event, Delta):
-            return self._stream(event)
-        items = self._step(event) if isinstance(event, Step) else self._job(event, entry.time)
+            items = self._stream(event)
+        else:
+            items = self._step(event) if isinstance(event, Step) else self._job(event, entry.time)
+        if self.paused and not was_paused:
+            items.append(Note(text=self.paused))
         for item in items:
             item.seq = item.seq or entry.seq
+            item.tag = item.tag or self.team.tags.get(item.conversation, "")
+        if isinstance(event, AttemptFinished):
+            self.team.leave(event)
         return items
 
     def _job(self, event: Message, time: float) -> list[Item]:
@@ -59,14 +89,30 @@ class Projection:
                 return [UserWords(text=self.ledger.jobs[event.job].words[-1])]
             case AttemptStarted():
                 self._roles[event.conversation] = event.role
-                return [Handover(conversation=event.conversation, role=event.role, task=event.task)]
+                self.team.join(event)
+                return [_handover(self.ledger.attempts[event.attempt])]
             case AttemptFinished():
                 started = self.ledger.attempts[event.attempt].started
                 whose = started.conversation
-                verdict = Verdict(conversation=whose, role=started.role, result=event.result)
+                verdict = Verdict(
+                    conversation=whose,
+                    role=started.role,
+                    result=event.result,
+                    purpose=started.purpose,
+                )
                 return [*self._end_speech(whose), verdict]
-            case TaskFinished() if self.ledger.tasks[event.task].created.kind != "gate":
-                return [Handover(task="")]
+            case TimeExtended():
+                whose = self.ledger.attempts[event.attempt].started.conversation
+                text = f"more time: {one_line(event.reason, REASON_CHARACTERS)}"
+                return [Note(conversation=whose, text=text, level="news")]
+            case TaskCancelled():
+                text = f"cancelled: {one_line(event.reason, REASON_CHARACTERS)}"
+                return [Note(text=text, level="news", tag=short(event.task))]
+            case TaskFinished():
+                return self._task_ended(event)
+            case JobResumed():
+                text = f"The job may spend {allowance(event.budget)} from here on."
+                return [Note(text=text, level="news")]
             case JobFinished():
                 ending = Ending(finished=event, seconds=time - self.status.job_started)
                 return [*self._end_speech("main"), ending]
@@ -92,6 +138,16 @@ class Projection:
             case AgentExited() if event.error:
                 then = "restarting it" if event.restarting else "giving up"
                 return [Note(text=f"{event.name} died ({event.error}); {then}", level="warning")]
+        return []
+
+    def _task_ended(self, ended: TaskFinished) -> list[Item]:
+        created = self.ledger.tasks[ended.task].created
+        if not created.plan:
+            back = created.kind != "gate" and not self.ledger.jobs[created.job].running
+            return [Handover(task="")] if back else []
+        if ended.status in ("failed", "blocked"):
+            text = f"{ended.status}: {one_line(ended.problem, REASON_CHARACTERS)}"
+            return [Note(text=text, level="warning", tag=short(ended.task))]
         return []
 
     def _step(self, step: Step) -> list[Item]:
@@ -154,6 +210,17 @@ class Projection:
         else:
             speech.thinking += delta.text
         return [speech]
+
+
+def _handover(attempt: Attempt) -> Handover:
+    started = attempt.started
+    return Handover(
+        conversation=started.conversation,
+        role=started.role,
+        task=started.task,
+        specialist=started.specialist.name if started.specialist else "",
+        purpose=purpose_of(attempt),
+    )
 
 
 def _retry_note(retried: ModelRetried) -> list[Item]:

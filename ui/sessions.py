@@ -1,8 +1,10 @@
 """Past sessions, in a line each."""
 
+from actors.ledger import Ledger
 from actors.runtime.cluster import Cluster
 from bus.messages.base import Data
 from bus.messages.conversation import Usage
+from bus.messages.store import Page, Recap
 from persistence.errors import StorageError
 from persistence.layout import Project, Session
 from ui.launch import stored
@@ -11,7 +13,7 @@ from ui.launch import stored
 class Summary(Data):
     id: str
     started: float
-    status: str  # The last job's outcome, or running, unfinished, empty or unreadable.
+    status: str  # The last job's outcome, or running, paused, unfinished, empty or unreadable.
     title: str = ""  # Its first request; of an unreadable one, the error.
     jobs: int = 0
     usage: Usage = Usage()
@@ -22,11 +24,13 @@ def summarise(session: Session) -> Summary:
     try:
         with stored(session) as journal:
             jobs, usage = journal.jobs(), journal.spent().total
+            still_open = jobs and jobs[-1].outcome is None
+            paused = still_open and _is_paused(journal.recap(Recap(events=0)))
     except StorageError as error:
         return Summary(id=session.id, started=opened, status="unreadable", title=str(error))
     if not jobs:
         return Summary(id=session.id, started=opened, status="empty")
-    status: str | None = jobs[-1].outcome
+    status: str | None = "paused" if paused else jobs[-1].outcome
     if status is None and (cluster := Cluster.find(session)):
         cluster.leave()
         status = "running"
@@ -38,6 +42,13 @@ def summarise(session: Session) -> Summary:
         jobs=len(jobs),
         usage=usage,
     )
+
+
+def _is_paused(recap: Page) -> bool:
+    ledger = Ledger()
+    for entry in recap.events:
+        ledger.apply(entry.message)
+    return bool(ledger.open_job and ledger.open_job.paused)
 
 
 def session_of(project: Project, prefix: str | None = None) -> Session:

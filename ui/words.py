@@ -1,6 +1,6 @@
 """Numbers, in few characters."""
 
-from bus.messages.conversation import Usage
+from bus.messages.conversation import Budget, Usage
 
 
 def count(number: int) -> str:
@@ -20,6 +20,12 @@ def cost(usage: Usage) -> str:
     if usage.requests and usage.unpriced_requests == usage.requests:
         return "$?"
     return f"${usage.cost:.2f}" + "+" * bool(usage.unpriced_requests)
+
+
+def allowance(budget: Budget) -> str:
+    limits = [f"{count(budget.tokens)} tokens"] if budget.tokens is not None else []
+    limits += [f"${budget.dollars:.2f}"] if budget.dollars is not None else []
+    return " or ".join(limits) or "without limit"
 
 
 def spending(usage: Usage) -> str:

@@ -17,8 +17,6 @@ from pathlib import Path
 import psutil
 
 from actors.runtime.cluster import Cluster
-from bus.client import Client
-from bus.messages.conversation import Delta
 from persistence.layout import Project
 from tests.support import projects
 from tests.support.projects import call, does
@@ -98,32 +96,33 @@ def idle(rig):
 
 
 def echo(rig):
-    """Four conversations stream 400 tokens a second each, in deltas as the gateway sends them."""
+    """The four executors of a plan stream 400 tokens a second each."""
 
-    def stream():
-        cluster = Cluster.find(Project(rig.root).session())
-        bus, text, at = Client(cluster.addresses, "bench"), f"{PARAGRAPH}\n\n{CODE}\n\n" * 500, 0
-        while not done.wait(0.05):
-            bus.poll(0)
-            for n in range(4):
-                piece = text[at : at + 80]
-                bus.publish(Delta(conversation=f"w{n}", position=0, kind="text", text=piece))
-            at += 80
-        bus.close()
-        cluster.leave()
+    def stream(request):
+        streaming.release()
+        return Reply(f"{PARAGRAPH}\n\n{CODE}\n\n" * 60)
 
-    done, times = threading.Event(), []
-    with opened(rig) as screen:
-        screen.until("receipt")
-        threading.Thread(target=stream).start()
+    parts = [{"id": name, "goal": "Talk.", "write_area": [f"{name}.txt"]} for name in "abcd"]
+    rig.script = {
+        "main": [does(call("delegate", goal="Talk.", scope="plan"))],
+        "scheduler": [does(call("plan", tasks=parts))],
+        "executor": stream,
+    }
+    streaming, times = threading.Semaphore(0), []
+    rig.server.tokens_per_s = 400
+    with opened(rig, "Talk.") as screen:
+        for _ in parts:
+            while not streaming.acquire(blocking=False):
+                assert time.monotonic() < screen.began + 60, "four executors never ran at once"
+                screen.drain(0.1)
         screen.drain(3)
         for number in range(100):
             began = time.monotonic()
             screen.type(key := chr(0x400 + number))
             times.append((screen.until(key) - began) * 1000)
             screen.drain(0.083)
-        done.set()
     rig.air("stop")
+    rig.server.tokens_per_s = 0
     return statistics.median(times), sorted(times)[94]
 
 

@@ -4,9 +4,11 @@ import re
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
+from typing import get_args
 
 from bus.client import actor_of
 from bus.messages.store import Record
+from bus.messages.task import WorkerRole
 from ui.tap.row import Row
 
 REMEMBERED_COMMANDS = 10_000  # Of the wanted tasks, to know their answers; it bounds memory.
@@ -20,6 +22,13 @@ def role_of(name: str) -> str:
     return worker[1] if worker else actor.partition("-")[0]
 
 
+def _names_within(task: str) -> re.Pattern[str]:
+    """A plan takes in its parts, but the part `t1.io` does not take in `t1.io-tests`."""
+    roles = "|".join(get_args(WorkerRole))
+    rest = rf"$|-({roles})-\d" if "." in task else r"$|[-.]"
+    return re.compile(f"{re.escape(task)}({rest})", re.IGNORECASE)
+
+
 class Filter:
     def __init__(
         self,
@@ -29,9 +38,10 @@ class Filter:
         issuer: Callable[[str], str] = lambda command: "",
     ) -> None:
         """`issuer` names who sent a command that the tap did not hear."""
-        self._topics, self._actors, self._tasks = (
-            {value.strip().lower() for value in values} for values in (topics, actors, tasks)
+        self._topics, self._actors = (
+            {value.strip().lower() for value in values} for values in (topics, actors)
         )
+        self._tasks = [_names_within(task.strip()) for task in tasks]
         self._issuer = issuer
         self._commands: OrderedDict[str, None] = OrderedDict()
 
@@ -47,7 +57,7 @@ class Filter:
 
     def _has_actor(self, row: Row) -> bool:
         return not self._actors or any(
-            self._actors & {name, actor_of(name), role_of(name)}
+            self._actors & {name.lower(), actor_of(name).lower(), role_of(name)}
             for name in (row.sender, row.to)
             if name
         )
@@ -69,5 +79,5 @@ class Filter:
         return belongs
 
     def _is_wanted(self, name: object) -> bool:
-        """A task's workers and conversations, and the ids that they choose, begin with `TASK-`."""
-        return isinstance(name, str) and name.partition("-")[0] in self._tasks
+        """A task's workers and conversations, and the ids that they choose, begin with its id."""
+        return isinstance(name, str) and any(own.match(name) for own in self._tasks)

@@ -18,11 +18,26 @@ from bus.messages.conversation import (
     Turn,
 )
 from bus.messages.evidence import BuildResult
-from bus.messages.job import JobFinished, JobStarted, Submit, UserSpoke
+from bus.messages.job import (
+    JobFinished,
+    JobPaused,
+    JobResumed,
+    JobStarted,
+    RaiseBudget,
+    Submit,
+    UserSpoke,
+)
 from bus.messages.store import Page, Record
-from bus.messages.task import AttemptFinished, TaskCreated
+from bus.messages.task import (
+    AttemptFinished,
+    AttemptStarted,
+    TaskCancelled,
+    TaskCreated,
+    TaskPlaced,
+    TimeExtended,
+)
 from ui.inert import one_line
-from ui.words import count, spending
+from ui.words import allowance, count, spending
 
 VALUE_CHARACTERS = 60  # So that one long field does not push the others off the line.
 ITEMS = 4  # Of a list or a mapping, for the same reason.
@@ -31,6 +46,8 @@ ITEMS = 4  # Of a list or a mapping, for the same reason.
 def summary(message: Message) -> str:
     if isinstance(message, Turn | Ask | Delta):
         return f"{message.conversation}[{message.position}] {_gist(message)}"
+    if isinstance(message, BuildFinished | TestsFinished) and message.worktree:
+        return f"worktree {message.worktree}: {_gist(message)}"
     return _gist(message)
 
 
@@ -43,7 +60,25 @@ def _gist(message: Message) -> str:
         case JobFinished():
             return f"{message.job} {message.outcome} {_quoted(message.problem or message.summary)}"
         case TaskCreated():
-            return f"{message.task} {message.kind} {_quoted(message.goal)}"
+            after = f" after {_listed(message.depends_on)}" if message.depends_on else ""
+            return f"{message.task} {message.kind}{after} {_quoted(message.goal)}"
+        case TaskPlaced():
+            where = f"worktree {message.worktree}" if message.worktree else "the checkout"
+            return f"{message.task} in {where}, from {message.base[:12]}"
+        case TaskCancelled():
+            return f"{message.task} {_quoted(message.reason)}"
+        case AttemptStarted():
+            name = message.specialist.name if message.specialist else ""
+            traits = [name, message.purpose, "isolated" * message.isolated]
+            return ", ".join(filter(None, [message.attempt, *traits]))
+        case TimeExtended():
+            return f"{message.attempt} {_quoted(message.reason)}"
+        case JobPaused():
+            return f"{message.job} {message.actor} {_quoted(message.reason)}"
+        case JobResumed():
+            return f"{message.job} may spend {allowance(message.budget)}"
+        case RaiseBudget():
+            return allowance(message.budget)
         case AttemptFinished():
             return f"{message.attempt} {message.result.status} {_quoted(message.result.summary)}"
         case EpochOpened():

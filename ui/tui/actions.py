@@ -6,10 +6,10 @@ import os
 from datetime import datetime
 from typing import TYPE_CHECKING, Literal
 
-from bus.messages.base import Done
+from bus.messages.base import Done, Message
 from bus.messages.builder import CommandFinished, RunCommand
 from bus.messages.conversation import ChooseModel, EpochOpened
-from bus.messages.job import SetMode
+from bus.messages.job import RaiseBudget, SetMode
 from bus.messages.store import Fetch, Page, Recorded, Spent, Tally
 from persistence import config
 from persistence.errors import ConfigError
@@ -75,6 +75,20 @@ async def cost(desk: "Desk", _: str) -> None:
         for role, usage in (spent.roles | {"total": spent.total}).items()
     ]
     desk.show(Listing(title="This session", rows=list(rows)))
+
+
+async def budget(desk: "Desk", amount: str) -> None:
+    """For the job that is paused, or with no job for those that follow."""
+    if not amount:
+        raise ConfigError("Give an amount: /budget 200k for tokens, or /budget $5.")
+    limit = config.parse_budget(amount.strip("'\""))
+    if job := desk.view.ledger.open_job:
+        if not job.pauses:  # The gateway reads a budget again only once it is spent.
+            raise ConfigError("This job has budget left. /budget gives it more once it pauses.")
+        await desk.ask("main", RaiseBudget(budget=limit), Message)
+    else:
+        desk.terms = desk.terms.model_copy(update={"budget": limit})
+        desk.show(Note(text=f"Each request may spend {words.allowance(limit)}."))
 
 
 async def context(desk: "Desk", _: str) -> None:
@@ -178,7 +192,9 @@ async def quit(desk: "Desk", _: str) -> None:
             ("stay", "Stay here", "esc"),
         ]
         detail = "`air attach` brings you back to it. A stopped job goes on from where it was."
-        dialog = Question("A job is still running", detail, choices)
+        dialog = Question(
+            f"A job is {'paused' if desk.view.paused else 'still running'}", detail, choices
+        )
         choice = await desk.app.push_screen_wait(dialog) or "stay"
     farewells = {
         "leave": f"The job goes on. Come back with `air attach {id}`.",

@@ -85,6 +85,7 @@ COMMANDS = [
     SlashCommand("model", "choose the model", actions.model, ("models",), "m"),
     _looks("agents", "watch one worker's own transcript", viewers.worker, ("workers",), "a"),
     _looks("cost", "tokens and cost by role", actions.cost, ("usage",)),
+    SlashCommand("budget", "give a paused job more: 200k tokens, or $5", actions.budget),
     _looks("context", "what fills Main's context", actions.context),
     SlashCommand("new", "start a new session", actions.new, ("clear",), "n", offline=True),
     _local("sessions", "go to another session", actions.sessions, ("resume",), "l"),

@@ -49,7 +49,7 @@ class Desk:
         self.leaving = False
         self.chosen_mode = self.opening.permissions  # It outranks the files.
         self._turn = asyncio.Lock()  # What the user enters takes effect in that order.
-        self._terms = Terms(attended=True)
+        self.terms = Terms(attended=True)
         self._told: list[str] = []
         self._paged_to = 0  # The transcript holds every event after this one.
 
@@ -98,7 +98,7 @@ class Desk:
         self.app.prompt.commands = [(each.name, each.help) for each in commands.COMMANDS]
         try:
             if opening.budget:
-                self._terms = Terms(attended=True, budget=parse_budget(opening.budget))
+                self.terms = Terms(attended=True, budget=parse_budget(opening.budget))
             wanted = opening.session
             session = None if wanted is None else session_of(self.project, wanted)
             if not await self._open_with_a_key(session):
@@ -216,7 +216,7 @@ class Desk:
         if len(text) > PROMPT_CHARACTERS:
             raise ConfigError("That is too long for any model. Put it in a file and name that.")
         current = {"policy": self.policy(), "tuning": load_tuning(self.project)}
-        terms = self._terms.model_copy(update=current)
+        terms = self.terms.model_copy(update=current)
         message = Submit(text=text, terms=terms, queued=queued, review=review)
         seq = (await self.ask("main", message, Recorded)).seqs[-1]
         ledger = self.view.ledger

@@ -111,18 +111,24 @@ class Question(Dialog):
             yield _plain(self._heading, "heading")
             with VerticalScroll(classes="detail", can_focus=False):
                 yield _plain(self._detail, "")
+            yield _plain("", "more")
             yield OptionList(*_options(self._choices), compact=True)
 
     def on_mount(self) -> None:
         self.query_one(OptionList).action_first()
+        self.watch(self.query_one(VerticalScroll), "show_vertical_scrollbar", self._offer_scrolling)
+
+    def _offer_scrolling(self, overflows: bool) -> None:
+        self.query_one(".more", Static).update("PgUp and PgDn show the rest" * overflows)
 
     def on_key(self, event: events.Key) -> None:
         chosen = next((value for value, _, key in self._choices if key == event.key), None)
-        if time.monotonic() < self._deaf_until:
-            self._deaf_until = time.monotonic() + QUIET_SECONDS
-        elif event.key in ("pageup", "pagedown"):
+        if event.key in ("pageup", "pagedown"):
             detail = self.query_one(VerticalScroll)
-            detail.scroll_page_up() if event.key == "pageup" else detail.scroll_page_down()
+            rows = max(1, detail.size.height - 1)
+            detail.scroll_relative(y=-rows if event.key == "pageup" else rows, animate=False)
+        elif time.monotonic() < self._deaf_until:
+            self._deaf_until = time.monotonic() + QUIET_SECONDS
         elif chosen:
             self.action_answer(chosen)
         else:

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from actors.tasks import Attempt
 from bus.messages.conversation import Usage
 from bus.messages.task import VerifierResult
+from ui.inert import one_line
 from ui.projection import Projection
+from ui.team import purpose_of
 from ui.tui.labels import label
 from ui.tui.palette import PALETTES, Palette
 from ui.tui.preferences import Preferences
@@ -31,6 +33,14 @@ class Facts:
     def total(self) -> Usage:
         return sum(self.usage.values(), Usage())
 
+    @property
+    def paused(self) -> str:
+        return self.view.paused
+
+    def name_of(self, attempt: Attempt) -> str:
+        purpose = "" if attempt.started.purpose in ("panel", "release") else purpose_of(attempt)
+        return one_line(self.say(purpose or attempt.title))
+
     def say(self, word: str) -> str:
         return label(word, self.preferences.language)
 
@@ -39,7 +49,9 @@ class Facts:
             return attempt.result.receipt.verdict
         if attempt.result:
             return attempt.result.status
-        if attempt.started.role == "verifier":
+        if (job := self.view.ledger.open_job) and attempt.started.attempt in job.pauses:
+            return "paused"
+        if attempt.started.role in ("verifier", "merger"):
             return "running"
         call = self.view.calls.get(attempt.started.conversation)
         return call.name if call else "thinking"

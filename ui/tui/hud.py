@@ -1,9 +1,11 @@
 """The status lines under the prompt, and the activity lines above it."""
 
 import time
+from collections import Counter
 
 from rich.text import Text
 
+from actors.tasks import Attempt
 from ui.inert import one_line
 from ui.tui.facts import Facts
 from ui.words import cost, count, duration
@@ -13,6 +15,7 @@ YELLOW_FROM, RED_FROM = 0.70, 0.85
 TOOL_TALLIES = 4
 AGENTS_SHOWN = 3
 WAITING_SHOWN = 3
+WORKERS_SHOWN = 6
 SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 
 
@@ -33,7 +36,9 @@ def hud(facts: Facts, width: int) -> Text:
 def activity(facts: Facts, busy: bool) -> Text:
     colours, view, lines = facts.palette, facts.view, []
     job, progress = view.ledger.open_job, view.status.progress
-    if busy:
+    if busy and facts.paused:
+        lines += _pause(facts)
+    elif busy:
         line = Text(f"{SPINNER[int(time.time() * 5) % len(SPINNER)]} ", colours.accent)
         if asking := job and job.open_questions:
             line.append(facts.say("needs your answer"), colours.warn)
@@ -45,12 +50,46 @@ def activity(facts: Facts, busy: bool) -> Text:
         elapsed = [duration(max(0, time.time() - view.status.job_started))] if job else []
         hints = [*elapsed, *[facts.say("esc interrupts")] * (not (facts.observing or asking))]
         lines.append(line.append("".join(f" · {hint}" for hint in hints), colours.muted))
+        lines += _workers(facts)
     for spoke in list(view.ledger.unheard.values())[-WAITING_SHOWN:] if job else ():
         state = facts.say("queued" if spoke.queued or spoke.review else "sent")
         lines.append(
             Text.assemble((f"↳ {state} ", colours.warn), (one_line(spoke.text), colours.muted))
         )
     return Text("\n", no_wrap=True, overflow="ellipsis").join(lines)
+
+
+def _pause(facts: Facts) -> list[Text]:
+    ways = () if facts.observing else ("a message or /budget AMOUNT resumes", "esc ends it")
+    reason = one_line(facts.paused.partition(". ")[0])  # The rest names the cure.
+    return [
+        Text(f"‖ {facts.say('paused')}: {reason}", facts.palette.warn),
+        *[Text(f"  {' · '.join(map(facts.say, ways))}", facts.palette.muted)] * bool(ways),
+    ]
+
+
+def _workers(facts: Facts) -> list[Text]:
+    """A line that stays in place for each of those that work side by side."""
+    team, colours = facts.view.team, facts.palette
+    tags = {name: one_line(tag, 30) for name, tag in list(team.tags.items())[:WORKERS_SHOWN]}
+    width = max(map(len, tags.values()), default=0)
+    return [
+        Text.assemble(
+            (f"  {tag:<{width}}  ", colours.worker),
+            (_step(team.attempts[name], facts), colours.muted),
+        )
+        for name, tag in sorted(tags.items())
+    ]
+
+
+def _step(attempt: Attempt, facts: Facts) -> str:
+    conversation = attempt.started.conversation
+    step = facts.say(facts.state_of(attempt))
+    if build := facts.view.status.builds.get(conversation):
+        step = facts.say(build.stage) + f" {build.done}/{build.total}" * bool(build.total)
+    elif call := facts.view.calls.get(conversation):
+        step += f" {call.subject}"
+    return one_line(f"{facts.say(attempt.started.role)}: {step}")
 
 
 def _filled(parts: list[Text | None] | list[Text], width: int, facts: Facts) -> list[Text]:
@@ -65,8 +104,10 @@ def _filled(parts: list[Text | None] | list[Text], width: int, facts: Facts) -> 
 
 def _doing(facts: Facts) -> str:
     job = facts.view.ledger.open_job
+    if facts.view.team.tags:
+        return facts.say("running")
     for running in job.running if job else ():
-        return f"{facts.say(running.started.role)}: {facts.say(facts.state_of(running))}"
+        return one_line(f"{facts.say(running.title)}: {facts.say(facts.state_of(running))}")
     call = next(reversed(facts.view.calls.values()), None)
     return one_line(call.name) if call else facts.say("thinking" if job else "running")
 
@@ -124,14 +165,17 @@ def _tasks(facts: Facts) -> Text | None:
     job = facts.view.ledger.open_job
     if not job or not job.tasks:
         return None
-    return _labelled(facts, "tasks", f"{len(job.tasks) - len(job.open_tasks)}/{len(job.tasks)}")
+    tasks = [each for task in job.tasks for each in task.live_parts or [task]]
+    done = sum(task.status == "completed" for task in tasks)
+    return _labelled(facts, "tasks", f"{done}/{len(tasks)}")
 
 
 def _agents(facts: Facts) -> Text | None:
     job = facts.view.ledger.open_job
-    roles = [attempt.started.role for attempt in job.running] if job else []
+    titles = Counter(attempt.title for attempt in job.running) if job else Counter()
+    roles = [one_line(facts.say(title), 20) + f"×{n}" * (n > 1) for title, n in titles.items()]
     more = f" +{len(roles) - AGENTS_SHOWN}" if roles[AGENTS_SHOWN:] else ""
-    names = ", ".join(map(facts.say, roles[:AGENTS_SHOWN])) + more
+    names = ", ".join(roles[:AGENTS_SHOWN]) + more
     return _labelled(facts, "agents", (names, facts.palette.worker)) if roles else None
 
 
@@ -160,7 +204,7 @@ def _tests(facts: Facts) -> Text | None:
 
 def _debug(facts: Facts) -> Text | None:
     job = next(reversed(facts.view.ledger.jobs.values()), None)
-    attempts = [attempt for task in (job.tasks if job else ()) for attempt in task.attempts]
+    attempts = [attempt for task in (job.every_task if job else ()) for attempt in task.attempts]
     if not (rounds := [attempt for attempt in attempts if attempt.started.role == "debugger"]):
         return None
     state = facts.state_of(rounds[-1])

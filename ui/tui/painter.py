@@ -17,9 +17,9 @@ from textual.strip import Strip
 from actors.context.results import receipt_rows
 from bus.messages.conversation import Usage
 from bus.messages.job import JobFinished
-from bus.messages.task import ReviewerResult, VerifierResult
 from ui import items
 from ui.inert import inert, one_line
+from ui.status import changed_lines
 from ui.tui.markdown import LIVE_CHARACTERS, Prose, blocks
 from ui.tui.palette import Palette
 from ui.words import duration, spending
@@ -29,8 +29,15 @@ PLACE = r"(?<![\w/.+-])[\w/.+-]+\.\w+:\d+"
 FOLDED_LINES = {"diff": 16, "evidence": 10, "output": 3, "own": 30}
 UNFOLDED_LINES = 2000  # Drawing more would hold up the keys.
 LINE_CHARACTERS = 2000
+TAG_CELLS = 10  # Shorter tags are padded, so that most lines begin in one column.
 STYLED_CHARACTERS = 12_000  # Highlighting a longer block would hold up the keys.
 QUIET_TOOLS = ("read", "glob", "grep", "delegate", "steer")  # Their result is for the model.
+
+
+def _clipped(text: str, width: int) -> str:
+    line = Text(one_line(text, max(width, 1)))
+    line.truncate(width, overflow="ellipsis")
+    return line.plain
 
 
 class Painter:
@@ -52,6 +59,49 @@ class Painter:
         self._prose = lru_cache(256)(self._draw_prose)
 
     def __call__(self, item: items.Item, width: int, unfolded: bool) -> list[Strip]:
+        if not item.tag:
+            return self._whole(item, width, unfolded)
+        tag = Text(one_line(item.tag))
+        tag.truncate(min(max(tag.cell_len, TAG_CELLS), width // 3), overflow="ellipsis", pad=True)
+        margin = Segment(f"{tag.plain} ", Style(color=self.palette.worker))
+        width -= margin.cell_length
+        rows = self._whole(item, width, True) if unfolded else self._brief(item, width)
+        return [Strip([margin, *row]) for row in rows if row is not BLANK]
+
+    def _brief(self, item: items.Item, width: int) -> list[Strip]:
+        """A line for each step of a worker that has company, so that none crowds the others out."""
+        colours = self.palette
+        match item:
+            case items.Speech():
+                words = item.text.strip() or item.thinking.strip()
+                mark = "»" if item.text.strip() else "∴"
+                line = _clipped(words if item.done else words[4 - width :], width - 2)
+                return self._marked(mark, line, colours.muted, width) if line else []
+            case items.Call(output=output):
+                title = self._call_title(item, width, False)
+                if title and output and output.diff:
+                    added, removed = changed_lines(output.diff)
+                    counts = Text.assemble(
+                        (f" +{added}", colours.good), (f" -{removed}", colours.bad)
+                    )
+                    title = self._call_title(item, width - counts.cell_len, False)
+                    return [Strip.join([title[0], *self._draw(counts, width)])]
+                if title and output and (output.is_error or item.name in ("build", "test")):
+                    gist = Text(_clipped(output.text, width - 4), colours.muted)
+                    return title + self._draw(gist, width, indent=4)
+                return title
+            case items.Handover(role="verifier" | "merger"):
+                return []  # Its verdict says enough.
+            case items.Handover():
+                name = one_line(", ".join(filter(None, [item.name, item.purpose])))
+                return self._marked("▸", name, colours.worker, width)
+            case items.Verdict():
+                return self._verdict(
+                    item, width, brief=item.role != "merger" and not item.is_document
+                )
+        return self._whole(item, width, False)
+
+    def _whole(self, item: items.Item, width: int, unfolded: bool) -> list[Strip]:
         colours = self.palette
         match item:
             case items.UserWords():
@@ -68,8 +118,13 @@ class Painter:
                     "!" if item.level == "warning" else "·", item.text, colour, width
                 )
             case items.Handover():
-                name = (item.role, f"bold {colours.worker if item.task else colours.accent}")
-                title = Text.assemble(name, (f" {item.task}".rstrip() + " ", colours.muted))
+                name = (
+                    one_line(item.name),
+                    f"bold {colours.worker if item.task else colours.accent}",
+                )
+                title = Text.assemble(
+                    name, (f" {one_line(item.about)}".rstrip() + " ", colours.muted)
+                )
                 title.append("─" * (width - title.cell_len), colours.rule)
                 return [BLANK, *self._draw(title, width)]
             case items.Verdict():
@@ -158,10 +213,10 @@ class Painter:
         # A character reference can spell what `inert` has removed.
         return [Strip([Segment(inert(part.text), part.style) for part in row]) for row in rows]
 
-    def _call(self, call: items.Call, width: int, unfolded: bool) -> list[Strip]:
+    def _call_title(self, call: items.Call, width: int, unfolded: bool) -> list[Strip]:
         colours, output = self.palette, call.output
-        if call.name == "finish" and not (output and output.is_error):
-            return []  # Its verdict follows.
+        if call.name in items.CLOSING_CALLS and not (output and output.is_error):
+            return []
         colour = (
             colours.muted if output is None else colours.bad if output.is_error else colours.good
         )
@@ -169,9 +224,13 @@ class Painter:
             inert(call.subject) if unfolded else one_line(call.subject, width - len(call.name) - 4)
         )
         title = Text.assemble((one_line(call.name), "bold"), " ", (subject, colours.muted))
-        rows = [BLANK] * (call.role == "user") + self._marked(
-            "●" if output else "○", title, colour, width
-        )
+        return self._marked("●" if output else "○", title, colour, width)
+
+    def _call(self, call: items.Call, width: int, unfolded: bool) -> list[Strip]:
+        colours, output = self.palette, call.output
+        if not (title := self._call_title(call, width, unfolded)):
+            return []
+        rows = [BLANK] * (call.role == "user") + title
         if output is None:
             tail = "\n".join(call.live.rstrip().split("\n")[-FOLDED_LINES["output"] :])
             return rows + (
@@ -194,16 +253,14 @@ class Painter:
         )
         return rows + self._draw(text, width, indent=4)
 
-    def _verdict(self, verdict: items.Verdict, width: int) -> list[Strip]:
-        result = verdict.result
-        status = result.receipt.verdict if isinstance(result, VerifierResult) else result.status
-        colour = self.palette.for_status(status)
-        text = Text.assemble(
-            (status.replace("_", " "), f"bold {colour}"), " ", inert(result.summary)
-        )
-        for finding in result.findings if isinstance(result, ReviewerResult) else ():
-            place = f"{finding.path}:{finding.line} " if finding.path else ""
-            text.append(inert(f"\n• {place}{finding.problem}"))
+    def _verdict(self, verdict: items.Verdict, width: int, brief: bool = False) -> list[Strip]:
+        status, summary = verdict.status.replace("_", " "), inert(verdict.result.summary)
+        colour = self.palette.for_status(verdict.status)
+        summary = _clipped(summary, width - len(status) - 3) if brief else summary
+        gap = "\n" if verdict.is_document else " "
+        text = Text.assemble((status, f"bold {colour}"), gap, summary)
+        for point in verdict.points:
+            text.append(f"\n• {_clipped(point, width - 4) if brief else inert(point)}")
         text.highlight_regex(PLACE, self.palette.accent)
         return self._marked("✓" if colour == self.palette.good else "✗", text, colour, width)
 

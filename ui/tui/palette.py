@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 from textual.theme import Theme
 
+GOOD = {"verified", "answered", "completed", "approved", "fixed", "passed"}
+GOOD |= {"designed", "planned", "merged", "released"}
+
 
 @dataclass(frozen=True)
 class Palette:
@@ -39,7 +42,7 @@ class Palette:
         )
 
     def for_status(self, status: str) -> str:
-        if status in ("verified", "answered", "completed", "approved", "fixed", "passed"):
+        if status in GOOD:
             return self.good
         return self.bad if status == "failed" else self.warn
 

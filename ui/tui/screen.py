@@ -113,10 +113,12 @@ class Screen:
         self._put(app.hud, hud(self.facts, app.hud.size.width))
         self._put(app.activity, activity(self.facts, busy))
         if app.sidebar.display:
-            self._put(app.sidebar, sidebar(self.facts, SIDEBAR_WIDTH))
-        if busy and self._spinner is None:
+            height = app.size.height - app.sidebar.styles.padding.height
+            self._put(app.sidebar, sidebar(self.facts, SIDEBAR_WIDTH, height))
+        spins = busy and not self.facts.paused
+        if spins and self._spinner is None:
             self._spinner = app.set_interval(SPINNER_SECONDS, self.paint)
-        elif self._spinner and not busy:  # An idle TUI runs no timer.
+        elif self._spinner and not spins:  # An idle TUI runs no timer.
             self._spinner.stop()
             self._spinner = None
         self._show_question()

@@ -83,10 +83,12 @@ async def worker(desk: "Desk", conversation: str) -> None:
 async def _pick_worker(desk: "Desk") -> str:
     ledger, facts = desk.view.ledger, desk.screen.facts
     latest = {each.started.conversation: each for each in ledger.attempts.values()}
+    goals = {id: task.created.goal for id, task in ledger.tasks.items()}
+    running_last = sorted(latest.items(), key=lambda pair: pair[1].result is None)
     choices = [
-        (name, name, f"{facts.state_of(each)}  {ledger.tasks[each.started.task].created.goal}")
-        for name, each in reversed(latest.items())
-        if each.started.role != "verifier"
+        (name, name, f"{each.title}, {facts.state_of(each)}  {goals[each.started.task]}")
+        for name, each in reversed(running_last)
+        if each.started.role not in ("verifier", "merger")
     ]
     if not choices:
         raise ConfigError("No worker has run in this session yet.")
