@@ -223,3 +223,15 @@ def test_builds_share_one_pool_of_jobs(site, monkeypatch):
     ends_the_other = replace(site, progress=lambda *_: holder.__exit__(None, None, None))
     with jobs.compile_jobs(ends_the_other) as patient:
         assert patient == 2
+
+
+def test_a_build_keeps_to_its_share_and_there_is_one_spare_job(site, monkeypatch):
+    def waits(*_):
+        raise TimeoutError
+
+    monkeypatch.setattr(jobs, "PATIENCE_SECONDS", 0)
+    half = replace(site, jobs=4, share=2, progress=waits)
+    with jobs.compile_jobs(half) as a, jobs.compile_jobs(half) as b, jobs.compile_jobs(half) as c:
+        assert (a, b, c) == (2, 2, 1)
+        with pytest.raises(TimeoutError), jobs.compile_jobs(half):
+            pass
