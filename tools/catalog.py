@@ -4,6 +4,7 @@ from tools.analysis import Analyze
 from tools.build import Build, Test
 from tools.debugging import Debug
 from tools.edit import Edit, Write
+from tools.fetch import Fetch
 from tools.read import Read
 from tools.search import Glob, Grep
 from tools.shell import Shell
@@ -16,6 +17,7 @@ __all__ = [
     "Code",
     "Debug",
     "Edit",
+    "Fetch",
     "Glob",
     "Grep",
     "Read",
@@ -26,4 +28,5 @@ __all__ = [
 
 READING: tuple[type[Tool], ...] = (Read, Glob, Grep, Code)
 REVIEWING: tuple[type[Tool], ...] = (*READING, Analyze)
+RESEARCHING: tuple[type[Tool], ...] = (*READING, Shell, Fetch, Edit, Write)
 WORKING: tuple[type[Tool], ...] = (*REVIEWING, Edit, Write, Shell, Build, Test, Debug)

@@ -4,8 +4,10 @@ from actors.context.prompts import tagged
 from bus.messages.evidence import Receipt
 from bus.messages.task import (
     ArchitectResult,
+    Claim,
     DebuggerResult,
     ExecutorResult,
+    ResearcherResult,
     Result,
     ReviewerResult,
     VerifierResult,
@@ -58,11 +60,18 @@ def describe_result(result: Result) -> str:
             lines.append(result.evidence)
         case DebuggerResult() if result.root_cause:
             lines.append(f"Root cause: {result.root_cause}")
+        case ResearcherResult():
+            lines += map(_describe_claim, result.claims)
         case ReviewerResult() | ArchitectResult():
             for finding in result.findings:
                 place = f"{finding.path}:{finding.line}" if finding.line else finding.path
                 lines.append(f"- {place}: {finding.problem}" if place else f"- {finding.problem}")
     return "\n".join(filter(None, lines))
+
+
+def _describe_claim(claim: Claim) -> str:
+    tags = f"[{claim.level}]{' [speculative]' * claim.speculative}"
+    return f"- {tags} {claim.text} ({claim.source})" if claim.source else f"- {tags} {claim.text}"
 
 
 def describe_results(results: list[Result]) -> str:

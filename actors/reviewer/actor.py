@@ -37,18 +37,24 @@ class Reviewer(ModelWorker):
         return "deciding" if tool == "finish" else "reviewing"
 
     def briefing(self, dialogue: Dialogue) -> str:
+        """A specialist's own prompt says what to check, so only the plain reviewer is told here."""
+        started = self.own.started
+        checks = "" if started.specialist else prompt("reviewer/checks")
         if self.task.created.kind in ("review", "consult"):
             changes = ShowChanges(since=self.ledger.first_tree)
             diff = self.diff(changes, dialogue)
-            return joined(prompt("reviewer/uncommitted"), diff, self._analysis("", dialogue))
-        outcomes, started = self.task.outcomes, self.own.started
+            occasion = prompt(
+                "reviewer/consulted" if started.specialist else "reviewer/uncommitted"
+            )
+            return joined(occasion, diff, self._analysis("", dialogue), checks)
+        outcomes = self.task.outcomes
         if isinstance(outcomes[-1], ReviewerResult):  # Those on a panel judge on their own.
             outcomes.pop()
         history, diff = describe_results(outcomes), self.diff_so_far(dialogue)
         if started.specialist:
-            return joined(history, diff)
+            return joined(history, diff, prompt("reviewer/seat"))
         share = prompt("reviewer/panel") if started.purpose == "panel" else ""
-        return joined(history, diff, self._analysis(self.start_tree, dialogue), share)
+        return joined(history, diff, self._analysis(self.start_tree, dialogue), checks, share)
 
     def _analysis(self, start_tree: str, dialogue: Dialogue) -> str:
         """The new findings, if they come quickly and need nobody's consent."""

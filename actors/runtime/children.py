@@ -34,6 +34,7 @@ ROLES = {
     "planner": Role("actors.planner.actor:Planner", "one attempt"),
     "merger": Role("actors.merger.actor:Merger", "one attempt"),
     "reviewer": Role("actors.reviewer.actor:Reviewer", "one attempt"),
+    "researcher": Role("actors.researcher.actor:Researcher", "one attempt"),
 }
 
 

@@ -1,9 +1,19 @@
-"""The specialists that a project can use."""
+"""The specialists that a project can use: the built-in ones, the user's and its own."""
 
 from dataclasses import dataclass, field
+from functools import cache, partial
+from pathlib import Path
 
+from actors.specialists.definition import specialist_from
 from bus.messages.task import Specialist
-from persistence.layout import Project
+from persistence.errors import ConfigError
+from persistence.frontmatter import entries, read_document
+from persistence.layout import Project, home
+from persistence.skills import find_skills
+from persistence.text import printable
+from tools.guard.paths import is_private
+
+BUILT_IN = Path(__file__).parent
 
 
 @dataclass
@@ -13,4 +23,24 @@ class Roster:
 
 
 def load_roster(project: Project) -> Roster:
-    return Roster()
+    """Of two with one name, the one in the later place wins."""
+    roster, private = Roster(), partial(is_private, project.root)
+    library = cache(partial(find_skills, project, private))  # Read only if a skill is named.
+    places = ((BUILT_IN, None), (home() / "agents", None), (project.shared / "agents", private))
+    for place, check in places:
+        try:
+            files = [file for file in entries(place) if _defines_one(file)]
+        except ConfigError as error:
+            roster.problems.append(printable(str(error)))
+            continue
+        for file in files:
+            try:
+                specialist = specialist_from(read_document(file, check), library)
+                roster.specialists[specialist.name] = specialist
+            except ConfigError as error:
+                roster.problems.append(printable(f"A specialist is left out. {error}"))
+    return roster
+
+
+def _defines_one(file: Path) -> bool:
+    return file.suffix.lower() == ".md" and file.stem.lower() != "readme"

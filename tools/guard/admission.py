@@ -5,9 +5,23 @@ from dataclasses import dataclass
 
 from bus.messages.policy import Confinement
 from tools import files
-from tools.catalog import Analyze, Build, Code, Debug, Edit, Glob, Grep, Read, Shell, Test, Write
+from tools.catalog import (
+    Analyze,
+    Build,
+    Code,
+    Debug,
+    Edit,
+    Fetch,
+    Glob,
+    Grep,
+    Read,
+    Shell,
+    Test,
+    Write,
+)
 from tools.guard.commands import Hearing, admit_build
 from tools.guard.grammar import parse
+from tools.guard.hosts import admit_fetching
 from tools.guard.paths import admit_reading, admit_writing
 from tools.guard.roles import MATRIX, Rights
 from tools.guard.verdicts import READ_ONLY, Denied
@@ -27,7 +41,8 @@ def admit(call: Arguments, role: str, workspace: Workspace) -> Clearance:
     match call:
         case Shell():
             hearing = Hearing(call, parse(call.command), rights, workspace)
-            return Clearance(hearing.admit(), writes=not hearing.reads)
+            confinement = hearing.admit()
+            return Clearance(confinement, writes=not (hearing.reads or confinement.read_only))
         case Build() | Test() | Debug() if not rights.changes:
             raise Denied("building and testing", READ_ONLY)
         case Analyze() | Code():  # They configure, which runs the project's code.
@@ -36,6 +51,8 @@ def admit(call: Arguments, role: str, workspace: Workspace) -> Clearance:
             return Clearance(admit_build(host.policy, host.confirm), writes=True)
         case Edit() | Write():
             admit_writing(call.path, rights, workspace)
+        case Fetch():
+            admit_fetching(call.url, workspace)
         case Read() | Grep():
             admit_reading(call.path, workspace)
         case Glob():

@@ -1,4 +1,4 @@
-"""Matches the user's rules against a command or a path."""
+"""Matches the user's rules against a command, a path or a host."""
 
 import os
 import re
@@ -81,6 +81,14 @@ def checkout_of(root: Path) -> Path:
 def _moved(path: str, root: Path, to: Path) -> str:
     inside = f"{path}/".startswith(f"{root}/")
     return f"{to}{path.removeprefix(str(root))}" if inside else path
+
+
+def on_host(*names: str) -> Effect:
+    def effect(rule: Rule) -> Action | None:
+        pattern = rule.pattern.strip().lower()
+        return rule.action if any(fnmatchcase(name, pattern) for name in names) else None
+
+    return effect
 
 
 def literal(path: Path) -> str:
