@@ -13,9 +13,10 @@ from bus.messages.base import Envelope, tagged
 from bus.messages.builder import BuildProgress
 from bus.messages.conversation import ToolOutput, Usage
 from bus.messages.job import JobFinished
+from bus.messages.task import TaskPlaced
 from ui.inert import inert, one_line
 from ui.items import CLOSING_CALLS, Call, Handover, Item, Note, Speech, Verdict
-from ui.team import conversation_of
+from ui.team import short
 from ui.words import duration, spending
 
 COLOURS = {"verified": "green", "answered": "green", "failed": "red"}  # The rest are yellow.
@@ -57,16 +58,19 @@ class LinePrinter:
         self._status_shown = False
         self._progress_at = 0.0
         self._held: Speech | None = None  # Main's latest words, which may be its answer.
-        self._tags: dict[str, str] = {}  # Of the workers that have company, by conversation.
+        self._team: set[str] = set()  # The conversations of the workers that have company.
+        self._tenants: dict[int, str] = {}  # The tag of each worktree's part.
 
     def show(self, entry: Envelope, items: list[Item]) -> None:
         if isinstance(progress := entry.message, BuildProgress):
-            self._progress(progress, self._tags.get(conversation_of(entry.cause), ""))
+            self._progress(progress, self._tenants.get(progress.worktree, ""))
+        elif isinstance(placed := entry.message, TaskPlaced) and placed.worktree:
+            self._tenants[placed.worktree] = short(placed.task)
         for item in items:
             if isinstance(item, Verdict):
-                self._tags.pop(item.conversation, None)
+                self._team.discard(item.conversation)
             elif item.tag and item.conversation != "main":
-                self._tags[item.conversation] = item.tag
+                self._team.add(item.conversation)
             if isinstance(item, Speech) and item.role == "main":
                 self._release()
                 self._held = item
@@ -98,7 +102,7 @@ class LinePrinter:
             self._emit(self._tagged(_lines(held), held))
 
     def _tagged(self, lines: list[str], item: Item) -> list[str]:
-        mains = self._tags and isinstance(item, Speech | Call) and item.conversation == "main"
+        mains = self._team and isinstance(item, Speech | Call) and item.conversation == "main"
         if not (tag := item.role if mains else item.tag):
             return lines
         prefix = click.style(f"[{one_line(tag)}]", fg="cyan")

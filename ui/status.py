@@ -14,8 +14,8 @@ from bus.messages.conversation import (
 )
 from bus.messages.evidence import BuildResult, TestResult
 from bus.messages.job import JobFinished, JobStarted
-from bus.messages.task import AttemptFinished, MergerResult
-from ui.team import Team, conversation_of
+from bus.messages.task import AttemptFinished, MergerResult, TaskPlaced
+from ui.team import Team
 
 Lines = dict[str, tuple[int, int]]  # Path -> lines added and removed.
 
@@ -32,9 +32,7 @@ class Status:
     job_usage: dict[str, Usage] = field(default_factory=dict)  # By role.
     tools: Counter[str] = field(default_factory=Counter)  # Calls in this job.
     progress: BuildProgress | None = None
-    builds: dict[str, BuildProgress] = field(
-        default_factory=dict
-    )  # Tagged workers', by conversation.
+    builds: dict[int, BuildProgress] = field(default_factory=dict)  # In progress, by worktree.
     build: BuildResult | None = None
     tests: TestResult | None = None
     files: Lines = field(default_factory=dict)  # No lines for a file that a command changed.
@@ -53,35 +51,38 @@ class Status:
             case ToolFinished():
                 self._edited(event)
                 self.tools[event.name] += 1
-                if self.builds.pop(event.conversation, None) is None:
-                    self.progress = None
-            case BuildProgress() if (whose := conversation_of(entry.cause)) in self.team.tags:
-                self.builds[whose] = event
-            case BuildProgress():
+                self._not_building(event.conversation)
+            case TaskPlaced():
+                self.builds.pop(event.worktree, None)
+            case BuildProgress(worktree=0):
                 self.progress = event
+            case BuildProgress():
+                self.builds[event.worktree] = event
+            case BuildFinished(worktree=0):
+                self.progress, self.build = None, event.result
+            case TestsFinished(worktree=0, in_copy=False):
+                self.progress, self.build, self.tests = None, event.result.build, event.result
+            case TestsFinished(worktree=0):
+                self.progress = None
             case BuildFinished() | TestsFinished():
-                self._built(event, conversation_of(entry.cause))
+                self.builds.pop(event.worktree, None)
             case AttemptFinished(result=MergerResult(status="merged")):
                 for path, lines in self.unmerged.pop(event.task, {}).items():
                     _add(self.files, path, *lines)
             case AttemptFinished() | CommandFinished():
                 self.progress = None
             case JobFinished():
-                self.builds.clear()
                 self.files |= {path: (0, 0) for path in event.changed if path not in self.files}
 
-    def _built(self, event: BuildFinished | TestsFinished, conversation: str) -> None:
-        self.progress = None
-        self.builds.pop(conversation, None)
-        match event:
-            case BuildFinished(worktree=0):
-                self.build = event.result
-            case TestsFinished(worktree=0, in_copy=False):
-                self.build, self.tests = event.result.build, event.result
+    def _not_building(self, conversation: str) -> None:
+        if place := self.team.apart(conversation):
+            self.builds.pop(place.worktree, None)
+        else:
+            self.progress = None
 
     def _edited(self, call: ToolFinished) -> None:
-        task = self.team.apart(call.conversation)
-        files = self.unmerged.setdefault(task, {}) if task else self.files
+        place = self.team.apart(call.conversation)
+        files = self.unmerged.setdefault(place.task, {}) if place else self.files
         for path in call.output.seen if call.output.diff else ():
             _add(files, path, *changed_lines(call.output.diff))
 

@@ -1,10 +1,8 @@
 """How workers and tasks are named, and which workers share the transcript with others."""
 
-import re
-
 from actors.ledger import Ledger
 from actors.tasks import Attempt
-from bus.messages.task import AttemptFinished, AttemptStarted
+from bus.messages.task import AttemptFinished, AttemptStarted, TaskPlaced
 
 PURPOSES = {"phase": "phase review", "final": "final review"}  # The rest read well as they are.
 
@@ -16,11 +14,6 @@ def short(task: str) -> str:
 
 def purpose_of(attempt: Attempt) -> str:
     return PURPOSES.get(attempt.started.purpose, attempt.started.purpose)
-
-
-def conversation_of(command: str) -> str:
-    """A worker's commands have ids that begin with its conversation."""
-    return re.split("[@:/]", command)[0]
 
 
 class Team:
@@ -48,8 +41,8 @@ class Team:
         one_of_several = attempt.started.purpose == "panel" or task.created.kind == "consult"
         return f"{short(task.id)} {attempt.title}" if one_of_several else short(task.id)
 
-    def apart(self, conversation: str) -> str:
-        """Its task, if that works in a worktree."""
+    def apart(self, conversation: str) -> TaskPlaced | None:
+        """Its task's place, if that is a worktree."""
         attempt = self.attempts.get(conversation)
         placed = self._ledger.tasks[attempt.started.task].placed if attempt else None
-        return placed.task if placed and placed.worktree else ""
+        return placed if placed and placed.worktree else None

@@ -85,7 +85,8 @@ class Builder(Actor):
                 self._slot(order.worktree).held_by(self._session)
                 project = project.worktree(order.worktree)
             confinement = confinement_for(errand.command.message, project)
-            with Workshop(project, wait, self._keep, self._progress, confinement) as workshop:
+            progress = partial(self._progress, order.worktree if isinstance(order, Placed) else 0)
+            with Workshop(project, wait, self._keep, progress, confinement) as workshop:
                 if isinstance(errand.command.message, RunCommand):
                     answer = partial(self._answer, workshop=workshop)
                     return run_for_user(errand.command, self.root, self.bus, wait, answer)
@@ -195,10 +196,10 @@ class Builder(Actor):
     def _keep(self, content: bytes, summary: str) -> Artifact:
         return self.bus.call("store", KeepArtifact(content=content, summary=summary), Artifact)
 
-    def _progress(self, stage: str, done: int, total: int) -> None:
+    def _progress(self, worktree: int, stage: str, done: int, total: int) -> None:
         if time.monotonic() - self._progress_at >= PROGRESS_SECONDS or 0 < done == total:
             self._progress_at = time.monotonic()
-            self.bus.publish(BuildProgress(stage=stage, done=done, total=total))
+            self.bus.publish(BuildProgress(stage=stage, done=done, total=total, worktree=worktree))
 
 
 def _compare(command: CompareTrees, workshop: Workshop) -> Comparison:

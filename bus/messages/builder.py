@@ -135,6 +135,7 @@ class BuildProgress(Event):
     stage: str
     done: int
     total: int
+    worktree: int = 0
 
 
 class BuildFinished(Event):

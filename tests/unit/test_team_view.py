@@ -40,9 +40,9 @@ class Stage:
         self.play(JobStarted(job="j1", text="x", terms=Terms()))
         self.play(TaskCreated(job="j1", task="t1", kind=kind, goal="All.", words=[]))
 
-    def play(self, *events, cause=""):
+    def play(self, *events):
         for event in events:
-            entry = Envelope(id="e", sender="s", time=0, cause=cause, message=event)
+            entry = Envelope(id="e", sender="s", time=0, message=event)
             items = self.facts.view.apply(entry)
             self.printer.show(entry, items)
             self.items |= dict.fromkeys(items)
@@ -165,7 +165,7 @@ def test_a_worktree_is_not_taken_for_the_checkout():
     stage = Stage()
     worker, status = stage.writer("a"), stage.facts.view.status
     stage.edit(worker, "a.cpp")
-    stage.play(builder.BuildProgress(stage="build", done=3, total=9), cause=f"{worker}@2:build")
+    stage.play(builder.BuildProgress(stage="build", done=3, total=9, worktree=1))
     assert "a  executor: build 3/9" in activity(stage.facts, True).plain
 
     stage.play(builder.BuildFinished(result=BuildResult(status="failed"), worktree=1))

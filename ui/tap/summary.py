@@ -46,7 +46,7 @@ ITEMS = 4  # Of a list or a mapping, for the same reason.
 def summary(message: Message) -> str:
     if isinstance(message, Turn | Ask | Delta):
         return f"{message.conversation}[{message.position}] {_gist(message)}"
-    if isinstance(message, BuildFinished | TestsFinished) and message.worktree:
+    if isinstance(message, BuildProgress | BuildFinished | TestsFinished) and message.worktree:
         return f"worktree {message.worktree}: {_gist(message)}"
     return _gist(message)
 

@@ -85,7 +85,8 @@ def _workers(facts: Facts) -> list[Text]:
 def _step(attempt: Attempt, facts: Facts) -> str:
     conversation = attempt.started.conversation
     step = facts.say(facts.state_of(attempt))
-    if build := facts.view.status.builds.get(conversation):
+    place = facts.view.team.apart(conversation)
+    if place and (build := facts.view.status.builds.get(place.worktree)):
         step = facts.say(build.stage) + f" {build.done}/{build.total}" * bool(build.total)
     elif call := facts.view.calls.get(conversation):
         step += f" {call.subject}"
