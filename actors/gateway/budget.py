@@ -9,7 +9,8 @@ from bus.messages.store import Spent
 
 
 class Account:
-    def __init__(self, spent: Spent) -> None:
+    def __init__(self, spent: Spent, resumes: int) -> None:
+        self.resumes = resumes
         self.budget = spent.budget or Budget()
         self._tokens, self._dollars = spent.total.tokens, spent.total.cost
         self._lock = threading.Lock()
@@ -31,13 +32,13 @@ class Ledger:
     def __init__(self) -> None:
         self._accounts: dict[str, Account] = {}
 
-    def admit(self, job: str, tally: Callable[[], Spent]) -> Account:
+    def admit(self, job: str, resumes: int, tally: Callable[[], Spent]) -> Account:
         """The job's account, if it has something left."""
         account = self._accounts.get(job)
         if account is None:
-            account = self._accounts.setdefault(job, Account(tally()))
-        elif account.overdraft():  # The user may have raised the budget since.
-            account = self._accounts[job] = Account(tally())
+            account = self._accounts.setdefault(job, Account(tally(), resumes))
+        elif account.overdraft() or resumes > account.resumes:  # The budget may have changed.
+            account = self._accounts[job] = Account(tally(), resumes)
         if used := account.overdraft():
             cure = "It is paused: run `air resume --budget MORE`, or send a message in the TUI."
             raise Fault(f"This request has used up its budget: {used}", cure, "budget")

@@ -120,7 +120,7 @@ class Core:
 
     def _buy(self, ask: Ask, model: Model, transcript: Transcript, port: Port) -> ModelReplied:
         for attempt in itertools.count(1):
-            account = self._ledger.admit(ask.job, port.tally)
+            account = self._ledger.admit(ask.job, ask.resumes, port.tally)
             answer = model.dialect.answer(port.show)
             try:
                 reply = _try_once(ask, model, transcript, answer, port)

@@ -126,6 +126,7 @@ class Dialogue:
             task=task,
             tier="deep" if why else tier,
             why=why,
+            resumes=resumes,
             epoch=transcript.epoch.epoch,
             position=transcript.position,
             news=list(transcript.news),

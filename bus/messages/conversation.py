@@ -146,6 +146,7 @@ class Ask(Command):
     task: str = ""
     tier: str = ""  # `fast` or `deep`, in place of the role's.
     why: str = ""  # What has moved it there, if the user should know.
+    resumes: int = 0  # How often the job's budget has been changed.
     epoch: int
     position: int
     news: list[AnyMessage]  # The `EpochOpened` and `Turn`s since the last reply, all stored.
