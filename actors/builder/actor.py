@@ -61,6 +61,7 @@ class Builder(Actor):
     def __init__(self, launch: Launch, line: Line) -> None:
         super().__init__(launch, line)
         self._latest: dict[int, tuple[int, TestsFinished]] = {}  # By worktree, with its `seq`.
+        self._worktrees: dict[str, int] = {}  # By task.
         self._session = Path(launch.session).name
         self._progress_at = 0.0
 
@@ -108,6 +109,7 @@ class Builder(Actor):
                 placed = worktrees.place(workshop.project, self._session, command, pulse)
                 if placed.worktree:
                     self._latest.pop(placed.worktree, None)
+                    self._worktrees[placed.task] = placed.worktree
                 return Recorded(seqs=self.bus.record(placed))
             case Inquiry():
                 return Inquired(output=resolve_name(INQUIRIES[command.type])(command, workshop))
@@ -189,9 +191,15 @@ class Builder(Actor):
             return None
         # A command can change what no snapshot shows: ignored files, the build tree, the machine.
         since = self.bus.fetch(Fetch(after=seq, types=[ToolStarted.type, CommandStarted.type]))
-        if any(not isinstance(e.message, ToolStarted) or e.message.name == "shell" for e in since):
+        if any(self._disturbs(entry.message, order.worktree) for entry in since):
             return None
         return None if run.left != workshop.snapshots.take() else run
+
+    def _disturbs(self, started: Message, worktree: int) -> bool:
+        if not isinstance(started, ToolStarted):
+            return True
+        task = started.conversation.rsplit("-", 2)[0]  # It is named <task>-<role>-<number>.
+        return started.name == "shell" and self._worktrees.get(task, worktree) == worktree
 
     def _keep(self, content: bytes, summary: str) -> Artifact:
         return self.bus.call("store", KeepArtifact(content=content, summary=summary), Artifact)

@@ -50,7 +50,7 @@ class Planner(ModelWorker):
         # From here to the commit nothing waits, so the parts are as the ledger shows them.
         known = {short_id(part.id): part for part in self.task.parts}
         done = {id for id, part in known.items() if _is_done(part)}
-        ended = {id for id, part in known.items() if part.finished or part.cancelled} - done
+        ended = {id for id, part in known.items() if _has_ended(part)} - done
         finish.check(done, ended)
         events: list[Event] = []
         for planned in finish.tasks:
@@ -107,5 +107,11 @@ class Planner(ModelWorker):
 
 def _is_done(part: Task) -> bool:
     """One that is being merged cannot be changed any more."""
-    merging = any(attempt.started.role == "merger" for attempt in part.running)
+    merging = any(
+        a.started.role == "merger" and a.started.purpose != "release" for a in part.running
+    )
     return not part.cancelled and (part.status == "completed" or merging)
+
+
+def _has_ended(part: Task) -> bool:
+    return bool(part.finished or part.cancelled or part.made_for("release"))

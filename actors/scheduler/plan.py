@@ -71,8 +71,6 @@ def _objects(review: Attempt) -> bool:
 
 
 def _closing(plan: Task) -> Start | End:
-    """The parts have had their reviews, so only a repair of the merged tree needs another."""
-
     def closes(attempt: Attempt) -> bool:
         return attempt.started.role != "planner" and attempt.started.purpose != "phase"
 
@@ -82,12 +80,19 @@ def _closing(plan: Task) -> Start | End:
     if roles[0] == "architect":
         return COMPLETED
     step = change_step(plan)
-    if isinstance(step, Start) and step.role == "reviewer" and roles == ["verifier"]:
+    if isinstance(step, Start) and step.role == "reviewer" and _is_reviewed(plan):
         step = COMPLETED
     many_hands = len(plan.live_parts) > 1 or plan.made_for("design", "impact")
     if step == COMPLETED and many_hands and plan.receipt and plan.receipt.changed:
         return Start("architect", "final")
     return step
+
+
+def _is_reviewed(plan: Task) -> bool:
+    """Its parts were, but not a repair of the merged tree, or what a stopped task left behind."""
+    repaired = plan.made_by("executor") or plan.made_by("debugger")
+    dropped = any(part.cancelled and part.attempts and not part.isolated for part in plan.parts)
+    return not (repaired or dropped or plan.created.depends_on)
 
 
 def _settled(plan: Task) -> set[str]:

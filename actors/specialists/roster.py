@@ -23,11 +23,12 @@ class Roster:
 
 
 def load_roster(project: Project) -> Roster:
-    """Of two with one name, the one in the later place wins."""
+    """Of two with one name, the later place's wins, but a project cannot change its own judges."""
     roster, private = Roster(), partial(is_private, project.root)
     library = cache(partial(find_skills, project, private))  # Read only if a skill is named.
     places = ((BUILT_IN, None), (home() / "agents", None), (project.shared / "agents", private))
     for place, check in places:
+        panel = {one.name for one in roster.specialists.values() if one.panel and check}
         try:
             files = [file for file in entries(place) if _defines_one(file)]
         except ConfigError as error:
@@ -35,7 +36,11 @@ def load_roster(project: Project) -> Roster:
             continue
         for file in files:
             try:
-                specialist = specialist_from(read_document(file, check), library)
+                document = read_document(file, check)
+                specialist = specialist_from(document, library)
+                if specialist.name in panel:
+                    cure = "Give it another name, or move it to ~/.air/agents."
+                    raise document.fault("name", f"a project cannot replace a panel member. {cure}")
                 roster.specialists[specialist.name] = specialist
             except ConfigError as error:
                 roster.problems.append(printable(f"A specialist is left out. {error}"))

@@ -2,7 +2,7 @@
 
 import threading
 
-from tests.support.projects import call, does, finish, lay_out
+from tests.support.projects import call, does, edits, finish, lay_out
 from tests.support.rig import WAIT_SECONDS, Gatepost, events_until
 from tests.support.standin.model_server import Reply
 from tests.support.team import mends, module_of, modules, part, plans, team
@@ -36,6 +36,29 @@ def test_an_invalid_plan_goes_back_and_four_writers_then_work_at_once(rig):
     assert attempts(result)[-2:] == [("t1", "verifier"), ("t1", "final")]
 
 
+def test_a_command_spoils_the_test_run_of_its_own_worktree_only(rig):
+    lay_out(rig.root, modules("ab"))
+    tested, ran = (threading.Barrier(2, timeout=WAIT_SECONDS) for _ in range(2))
+
+    def mend(request):
+        name = module_of(request)
+        turn = sum(each.task == request.task for each in rig.requests("executor"))
+        if turn == 1:
+            return does(*edits(f"src/{name}.c", "0", "1"), call("test", filter=name))
+        if turn == 2:
+            tested.wait()
+            return does(call("shell", command="true") if name == "a" else call("glob", pattern="*"))
+        ran.wait()
+        return does(finish("completed"))
+
+    rig.script = team(plans(part("a", tests="a"), part("b", tests="b"))) | {"executor": mend}
+
+    events = rig.run("Mend both.")["events"]
+
+    runs = [event["result"]["filter"] for event in events if event["type"] == "tests_finished"]
+    assert (runs.count("a"), runs.count("b")) == (2, 1)
+
+
 def test_parts_may_each_mend_a_share_of_a_broken_build(rig):
     lay_out(
         rig.root, modules("ab") | {f"src/{n}.c": f"int value() {{ return {n}0; }}" for n in "ab"}
@@ -58,6 +81,8 @@ def test_a_design_is_written_confirmed_and_reviewed_phase_by_phase(rig):
     design = does(
         call("write", path=ADR, content="value gives 1.\n"),
         call("write", path="src/new.h", content="int value(void);\n"),
+        call("write", path="docs/CMakeLists.txt", content="return()\n"),
+        call("write", path="docs/conf.py", content="pass\n"),
         finish("approved", "value() will give 1."),
     )
     rig.script = team(plans(part("a"), part("b", depends_on=["a"])), scope="architecture")

@@ -2,6 +2,7 @@
 
 import pytest
 
+from actors.planner.actor import _has_ended, _is_done
 from actors.scheduler.areas import overlap
 from actors.scheduler.plan import REWORK_ROUNDS
 from bus.messages.job import JobInterrupted
@@ -86,6 +87,37 @@ def test_a_repair_of_the_merged_tree_is_reviewed():
     plan = board.play("t1", gate("failed"), debugger(), gate(), reviewer(), architect())
 
     assert plan.status == "completed"
+
+
+def test_what_a_dropped_part_left_in_the_checkout_is_reviewed():
+    board = planned(a={}).apply(steer("execution"))
+    board.plan(TaskCancelled(task="a", reason="Dropped."), b={}).play("a", STOPPED)
+    board.complete("b")
+
+    assert board.play("t1", gate(), reviewer()).status == "completed"
+
+
+def test_the_edits_that_a_plan_takes_over_are_reviewed():
+    board = Board().add("t0").apply(TaskCancelled(task="t0", reason="t1 takes over."))
+    board.add(kind="plan", depends_on=["t0"]).play("t0", STOPPED)
+    board.plan(a={}).complete("a")
+
+    assert board.play("t1", gate(), reviewer()).status == "completed"
+
+
+def test_a_repair_is_reviewed_though_the_plan_was_revised_after_it():
+    board = planned(a={})
+    board.complete("a")
+    board.play("t1", gate("failed"))
+    board.apply(steer("execution")).play("t1", debugger())
+
+    assert board.plan().play("t1", gate(), reviewer()).status == "completed"
+
+
+def test_a_part_that_gives_its_worktree_back_is_not_done_for_the_planner():
+    part = planned(a={}, b={}).play("a", executor("blocked"))
+
+    assert _has_ended(part) and not _is_done(part)
 
 
 def test_a_conflict_goes_to_the_executor_and_through_the_gate_again():

@@ -127,11 +127,20 @@ def test_a_link_to_a_private_place_is_not_followed(project, tmp_path):
     assert "private place" in roster.problems[0]
 
 
+def test_a_project_cannot_replace_a_panel_member(project):
+    shipped = load_roster(project).specialists
+    file = ".air/shared/agents/security-auditor.md"
+
+    roster = roster_with(project, {file: ABI.replace("true", "false")})
+
+    assert roster.specialists == shipped and "panel member" in roster.problems[0]
+
+
 def test_later_places_win(project, tmp_path):
     def skill(body):
         return f"---\ndescription: d\nallowed-tools: Bash\nmetadata:\n  v: 1.10\n---\n{body}"
 
-    home = {".air/agents/scout.md": ABI, ".air/agents/abi.md": ABI}
+    home = {".air/agents/scout.md": ABI, ".air/agents/abi.md": ABI.replace("true", "no")}
     home |= {f".claude/skills/{name}/SKILL.md": skill("mine") for name in ("a", "b")}
     lay_out(tmp_path / "home", home, git=False)
     files = {".claude/skills/b/SKILL.md": skill("ours"), ".air/shared/skills/c/SKILL.md": "bad"}

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from bus.messages.policy import Action, Amendment, Policy, Rule
 from persistence import layout
+from toolchain.interfaces import is_build_configuration
 from tools import files
-from tools.guard.roles import Rights
+from tools.guard.roles import DOCUMENTS, Rights
 from tools.guard.rules import checkout_of, literal, on_path, ruling
 from tools.guard.verdicts import BY_RULE, READ_ONLY, Denied, ask
 from tools.sandbox.places import CREDENTIALS
@@ -115,8 +116,11 @@ def _never_written(file: Path, rights: Rights, workspace: Workspace) -> str:
         right = root / file.relative_to(checkout)
         return f"That is the user's checkout, and you work in a worktree. Change {right} instead."
     if not rights.changes:
-        own = any(file.is_relative_to(root / folder) for folder in rights.documents)
-        return "" if own else f"Your role writes only under {' and '.join(rights.documents)}."
+        if not any(file.is_relative_to(root / folder) for folder in rights.documents):
+            return f"Your role writes only under {' and '.join(rights.documents)}."
+        if file.suffix.lower() not in DOCUMENTS or is_build_configuration(file.name):
+            return f"Your role writes only documents ({', '.join(DOCUMENTS)}), and no build file."
+        return ""
     air_home = layout.home().resolve()
     foreign = outside_worktree or not root.is_relative_to(air_home)
     if ".air" in parts or (foreign and file.is_relative_to(air_home)):

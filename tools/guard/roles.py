@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 PLANS = ".air/shared/plan"
+DOCUMENTS = (".md", ".rst", ".adoc", ".txt")
 
 
 @dataclass(frozen=True)
 class Rights:
     changes: bool = False  # It may change the project, with file tools and commands.
-    documents: tuple[str, ...] = ()  # Or else only these folders, with file tools.
+    documents: tuple[str, ...] = ()  # Or else only documents in these folders, with file tools.
     pushes: bool = False
 
 
