@@ -60,6 +60,7 @@ class Edit:
 class Audit:
     edited_tests: list[str]  # Test sources and test data that existed before and were changed.
     weakenings: list[Weakening]
+    uncompiled: list[str] = field(default_factory=list)
 
 
 class Profile(Protocol):

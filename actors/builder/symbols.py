@@ -15,7 +15,9 @@ from toolchain.cpp.clangd.answers import Answer
 from toolchain.cpp.clangd.connection import POLL_SECONDS
 from toolchain.cpp.clangd.server import Server, find_clangd
 from toolchain.cpp.files import is_code
+from toolchain.cpp.profile import CppProfile
 from toolchain.cpp.system import Unavailable
+from toolchain.profiles import profile_for
 from tools.guard.paths import is_private, path_ruling
 from tools.host import Interrupted
 from tools.runner import plain_wait
@@ -111,7 +113,9 @@ def answer(inquiry: LookUp, workshop: Workshop) -> ToolOutput:
 
 def compile_database(workshop: Workshop) -> database.Database:
     with workshop.locked_tree("build"):
-        return database.load(workshop.site)
+        profile = profile_for(workshop.site)
+        system = profile.system if isinstance(profile, CppProfile) else None
+        return database.read_database(workshop.site, system)
 
 
 def files_of(tree: str, workshop: Workshop) -> list[str]:

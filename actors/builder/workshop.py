@@ -115,6 +115,7 @@ class Workshop:
                 e.path for e in edits if e.path in audit.edited_tests and _only_adds(e)
             ],
             weakenings=audit.weakenings,
+            uncompiled=audit.uncompiled,
             excused=excused,
         )
 

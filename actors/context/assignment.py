@@ -32,8 +32,12 @@ def terms_of(part: TaskCreated) -> str:
 
 
 def design_of(plan: Task) -> str:
-    results = (attempt.result for attempt in plan.made_for("design", "impact"))
-    return joined(*(result.summary for result in results if isinstance(result, ArchitectResult)))
+    """The latest. An impact check that approves has left it as it was."""
+    for attempt in reversed(plan.made_for("design", "impact")):
+        result, anew = attempt.result, attempt.started.purpose == "design"
+        if isinstance(result, ArchitectResult) and (anew or result.status != "approved"):
+            return result.summary
+    return ""
 
 
 def updates(steering: Iterable[TaskSteered]) -> str:
@@ -58,9 +62,8 @@ def progress_of(plan: Task) -> str:
     lines = []
     for part in plan.parts:
         status = "dropped" if part.cancelled else part.status
-        summaries = [result.summary for result in part.results(ExecutorResult)]
         problem = part.finished.problem if part.finished else ""
-        said = " ".join(filter(None, [*summaries, problem])) if part.finished else ""
+        said = " ".join(filter(None, [_report(part), problem]))
         lines.append(f"- {short_id(part.id)} ({status}): {said or part.created.goal}")
     return tagged("tasks", "\n".join(lines))
 
@@ -69,4 +72,8 @@ def _other(part: Task, reader: Task) -> str:
     line = f"- {short_id(part.id)} ({part.status}): {part.created.goal[:GOAL_CHARACTERS]}"
     if part.id not in reader.created.depends_on:
         return line
-    return f"{line}\n  Its report: {' '.join(r.summary for r in part.results(ExecutorResult))}"
+    return f"{line}\n  Its report: {_report(part)}"
+
+
+def _report(part: Task) -> str:
+    return "\n  Later: ".join(result.summary for result in part.results(ExecutorResult))

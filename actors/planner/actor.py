@@ -99,7 +99,8 @@ class Planner(ModelWorker):
         if old and old.attempts:  # It has begun, so it is too late to wait for anything.
             new = new.model_copy(update={"depends_on": old.created.depends_on})
             if (new.goal, new.acceptance) != (old.created.goal, old.created.acceptance):
-                guidance = f"Your task is now this.\n{terms_of(new)}"
+                design = tagged("design", design_of(self.task))
+                guidance = joined(f"Your task is now this.\n{terms_of(new)}", design)
                 yield TaskSteered(task=new.task, guidance=guidance, words=[])
         if old is None or new != old.created:
             yield new

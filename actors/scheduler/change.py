@@ -62,12 +62,11 @@ def change_step(task: Task) -> Start | End:
 
 
 def next_panelist(task: Task, panel: Sequence[Specialist]) -> Start | None:
-    """Who has yet to join a panel that has begun. One who has approved is not asked again."""
+    """Who has yet to join a panel that has begun."""
     sitting = list(takewhile(lambda each: each.started.purpose == "panel", task.attempts[::-1]))
     if not sitting or any(isinstance(each.result, Aborted) for each in sitting):
         return None
-    satisfied = [a for a in task.made_for("panel") if a.result and a.result.status == "approved"]
-    asked = {each.title for each in (*sitting, *satisfied)}
+    asked = {each.title for each in sitting}
     return next((Start("reviewer", "panel", one) for one in panel if one.name not in asked), None)
 
 

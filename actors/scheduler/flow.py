@@ -71,8 +71,7 @@ def _next_step(
         plan = ledger.tasks[created.plan]
         if not task.attempts:
             return first_step(task, plan, job.tuning.workers)
-        step = change_step(task)
-        return None if step == Start("merger") and not is_steady(plan) else step
+        return change_step(task) if is_steady(plan) else None
     if not task.attempts:
         return Start(created.specialist.role if created.specialist else FIRST_ROLE[created.kind])
     if created.kind == "change":

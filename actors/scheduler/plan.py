@@ -28,7 +28,7 @@ def plan_step(plan: Task) -> Start | End | None:
 
 
 def is_steady(plan: Task) -> bool:
-    """While a plan is rethought, no part begins and none is merged."""
+    """While a plan is rethought, no part takes another step: it may be the wrong one."""
     return not (plan.running or _revision(plan))
 
 

@@ -96,7 +96,7 @@ class Gate:
             weakened=[each for each in weakenings if not excused(each.subject)],
             excused=sorted(set(filter(excused, subjects))),
             scope=SCOPE if result.build.status != "unavailable" else "nothing",
-            not_checked=_not_checked(result),
+            not_checked=_not_checked(result, audit.uncompiled),
             evidence=render_tests(result) if red else "",
         )
         verdict, reasons = judge(receipt, run)
@@ -180,10 +180,11 @@ def judge(receipt: Receipt, run: TestsFinished) -> tuple[Verdict, list[str]]:
     return "unverified" if reasons else "verified", reasons
 
 
-def _not_checked(result: TestResult) -> list[str]:
+def _not_checked(result: TestResult, uncompiled: list[str]) -> list[str]:
     if result.build.status != "passed":
         return ["everything" if result.build.status == "unavailable" else "the tests"]
     gaps = {
+        "changed sources that the build does not list": uncompiled,
         "skipped tests": result.cases_named("skipped"),
         "the cases after a crash or a hang": _stopped_early(result),
     }

@@ -127,6 +127,7 @@ class Audited(Message):
     edited_tests: list[str]
     extended_tests: list[str]
     weakenings: list[Weakening]
+    uncompiled: list[str] = []  # Changed sources that the build has no command for.
     excused: list[str]  # The user's patterns, from project.json as it is in `before`.
 
 

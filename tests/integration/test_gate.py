@@ -169,3 +169,9 @@ def test_a_file_that_a_test_wrote_is_a_change_when_a_model_edits_it(rig):
     result = direct(rig, files, call("test"), *edits("golden", "5", "6"))
 
     assert (result["outcome"], result["changed"]) == ("failed", ["golden"])
+
+
+def test_the_receipt_names_a_changed_source_that_is_not_compiled(rig):
+    result = direct(rig, SOUND, call("write", path="example/use.cpp", content="nonsense"), *COMMENT)
+
+    assert "the build does not list (example/use.cpp)" in result["receipt"]["not_checked"][0]

@@ -104,8 +104,8 @@ def test_a_risky_change_meets_a_panel_whose_findings_are_merged():
     [finding] = task.outcomes[-1].findings
     assert finding.problem == "[reviewer, safety] It leaks. [safety] Bad name."
     board.play("t1", executor(), RISKY)
-    assert [attempt.title for attempt in task.running] == ["reviewer", "safety"]
-    assert board.play("t1", reviewer(), reviewer()).status == "completed"
+    assert [attempt.title for attempt in task.running] == ["reviewer", "style", "safety"]
+    assert board.play("t1", reviewer(), reviewer(), reviewer()).status == "completed"
 
 
 def test_a_panel_keeps_to_the_number_of_workers():

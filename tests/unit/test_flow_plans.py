@@ -170,7 +170,8 @@ def test_the_architects_findings_become_tasks_but_not_for_ever():
 def test_a_change_of_mind_holds_merges_and_new_parts_until_the_plan_is_revised(level, first):
     board = planned(a={}, b={}, c={}, d={"depends_on": ["a"]})
     board.complete("a")
-    board.apply(steer(level)).play("b", executor(), gate(), reviewer())
+    board.play("b", executor(), gate())
+    board.apply(steer(level)).play("b", reviewer())
     if first:
         assert board.running["t1"] == first
         board.play("t1", architect())

@@ -6,11 +6,9 @@ import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
-from toolchain.cpp.profile import CppProfile
-from toolchain.cpp.system import Unavailable
+from toolchain.cpp.system import BuildSystem, Unavailable
 from toolchain.findings import Tree
 from toolchain.profile import Site
-from toolchain.profiles import profile_for
 
 FILE = "compile_commands.json"
 MISSING = (
@@ -33,10 +31,9 @@ class Unit:
 Database = dict[str, Unit]  # By path, which is relative for a file of the project.
 
 
-def load(site: Site) -> Database:
+def read_database(site: Site, system: BuildSystem | None) -> Database:
     """Configures if need be. A file that is compiled twice goes by its first command."""
-    profile = profile_for(site)
-    path = profile.system.compile_commands() if isinstance(profile, CppProfile) else None
+    path = system.compile_commands() if system else None
     if path is None:
         raise Unavailable(MISSING)
     tree, database = Tree(site.root, site.build_root), Database()

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from bus.messages.evidence import SEPARATOR, Artifact, BuildResult, TestCase, TestResult
 from toolchain.cpp.audit.compare import audit
-from toolchain.cpp.files import is_code
+from toolchain.cpp.database import read_database
+from toolchain.cpp.files import UNITS, is_code, suffix
 from toolchain.cpp.system import BuildSystem, Launch, Unavailable
 from toolchain.cpp.testing.direct import run_directly
 from toolchain.cpp.testing.frameworks import list_cases, narrowed
@@ -55,7 +56,16 @@ class CppProfile:
         return result.model_copy(update={"problem": problem})
 
     def audit(self, edits: Sequence[Edit], start: Callable[[], Site]) -> Audit:
-        return audit(self._site.root, edits, self.system, lambda: self._system_for(start()))
+        found = audit(self._site.root, edits, self.system, lambda: self._system_for(start()))
+        return replace(found, uncompiled=self._uncompiled(edits))
+
+    def _uncompiled(self, edits: Sequence[Edit]) -> list[str]:
+        units = [e.path for e in edits if e.after is not None and suffix(e.path) in UNITS]
+        try:
+            known = read_database(self._site, self.system) if units else {}
+        except Unavailable:  # With no compile database, nothing can be said.
+            return []
+        return [path for path in units if path not in known]
 
     def _keep(self, content: bytes, summary: str) -> Artifact:
         self._latest_log = content
