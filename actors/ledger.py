@@ -127,6 +127,11 @@ class Ledger:
         return next((job.start_tree for job in self.jobs.values() if job.start_tree), "")
 
     @property
+    def earlier_words(self) -> list[str]:
+        jobs = (job for job in self.jobs.values() if job.finished and not job.rewound)
+        return [text for job in jobs for text in job.words]
+
+    @property
     def unchecked(self) -> list[Job]:
         """The latest jobs, the last first, whose changes got no receipt and were not undone."""
         wrote = (j for j in reversed(self.jobs.values()) if j.start_tree and j.finished)

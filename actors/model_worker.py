@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 from actors.context.assignment import assignment
-from actors.context.facts import project_facts
 from actors.context.prompts import joined, prompt, tagged
 from actors.step.dialogue import Dialogue, Effect
 from actors.step.requests import AskFor
@@ -70,10 +69,10 @@ class ModelWorker(Worker):
             wanted = specialist.tools
             tools = [t for t in tools if not (wanted and issubclass(t, Tool)) or t.name in wanted]
         dialogue.equip(system, tools)
-        opening = ""
-        if not dialogue.transcript.position:
-            opening = joined(project_facts(dialogue.looking), assignment(self.task, self.ledger))
-        dialogue.say(joined(opening, self.briefing(dialogue)), self.launch.name)
+        dialogue.introduce(joined(self.task.created.goal, *self.task.words))
+        if not dialogue.transcript.pinned:
+            dialogue.say(assignment(self.task, self.ledger), pinned=True)
+        dialogue.say(self.briefing(dialogue), self.launch.name)
 
     def _step(self, dialogue: Dialogue) -> None:
         transcript, job = dialogue.transcript, self.ledger.jobs[self.task.created.job]

@@ -25,7 +25,7 @@ class Fetch(Tool):
 
     def run(self, workspace: Workspace) -> ToolOutput:
         known = workspace.seen.get(self.url) if self.offset else None
-        kept = workspace.host.artifact(known) if known else None
+        kept = workspace.host.open(f"artifact:{known}") if known else None
         url, text = (self.url, kept.decode()) if kept else self._download(workspace)
         if self.offset and self.offset >= len(text):
             raise ToolError(f"offset {self.offset} is past the end, which is {len(text)}.")

@@ -16,7 +16,7 @@ from persistence.text import Text, decode, printable
 from tools.tool import ToolError, Workspace
 
 FILE_BYTES = 16 * 2**20  # Keeps a data file from filling memory; SQLite's amalgamation fits.
-ARTIFACT = "artifact:"
+ADDRESSES = ("artifact:", "history:", "memory:", "skill:")  # They are read like files.
 
 
 class TooBig(ToolError):
@@ -40,8 +40,8 @@ def locate(workspace: Workspace, path: str) -> Path:
 
 
 def locate_for_writing(workspace: Workspace, path: str) -> Path:
-    if path.startswith(ARTIFACT):
-        raise ToolError("An artifact cannot be changed.")
+    if path.startswith(ADDRESSES):
+        raise ToolError(f"{path} cannot be changed.")
     return locate(workspace, path)
 
 
@@ -81,9 +81,8 @@ def load(workspace: Workspace, file: Path) -> tuple[bytes, Text]:
     return raw, text
 
 
-def load_artifact(workspace: Workspace, address: str) -> str:
-    prefix = address.removeprefix(ARTIFACT)
-    if not prefix or (content := workspace.host.artifact(prefix)) is None:
+def load_address(workspace: Workspace, address: str) -> str:
+    if (content := workspace.host.open(address)) is None:
         raise ToolError(f"There is no {address}. Copy the address exactly as it was given.")
     return Text(content.decode(errors="replace"), "utf_8").plain
 

@@ -49,8 +49,8 @@ class Host(Display, Protocol):
     def intend(self, path: str, before: str, after: str) -> None:
         """Record durably that a file is about to go from one hash to another."""
 
-    def artifact(self, prefix: str) -> bytes | None:
-        """The artifact whose hash starts so, if there is one."""
+    def open(self, address: str) -> bytes | None:
+        """What is at an address such as `artifact:HASH`, if anything is."""
 
     def build(self, target: str, confinement: Confinement) -> BuildResult: ...
 

@@ -26,8 +26,8 @@ class Read(Tool):
 
     @files.faults_explained()
     def run(self, workspace: Workspace) -> ToolOutput:
-        if self.path.startswith(files.ARTIFACT):
-            return ToolOutput(text=self._page(files.load_artifact(workspace, self.path)))
+        if self.path.startswith(files.ADDRESSES):
+            return ToolOutput(text=self._page(files.load_address(workspace, self.path)))
         file = files.locate(workspace, self.path)
         raw, text = files.load(workspace, file)
         learn_root(workspace.root)

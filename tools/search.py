@@ -167,8 +167,8 @@ class Grep(Tool):
     def _texts(
         self, workspace: Workspace, search: _Search, notes: list[str]
     ) -> Iterable[tuple[str, str, bytes]]:
-        if self.path.startswith(files.ARTIFACT):
-            return [(self.path, files.load_artifact(workspace, self.path), b"")]
+        if self.path.startswith(files.ADDRESSES):
+            return [(self.path, files.load_address(workspace, self.path), b"")]
         place = files.locate(workspace, self.path)
         if not place.is_dir():
             raw, text = files.load(workspace, place)

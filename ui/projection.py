@@ -6,6 +6,7 @@ from bus.messages.base import Envelope, Message
 from bus.messages.builder import CommandFinished, CommandStarted
 from bus.messages.cluster import AgentExited
 from bus.messages.conversation import (
+    SIDE_ROLES,
     Delta,
     EpochOpened,
     MessageAdded,
@@ -68,7 +69,7 @@ class Projection:
         self.status.apply(entry)
         if isinstance(event, EpochOpened):
             self._roles[event.conversation] = event.role
-        if isinstance(event, Step | Delta) and self._roles.get(event.conversation) == "utility":
+        if isinstance(event, Step | Delta) and self._roles.get(event.conversation) in SIDE_ROLES:
             return []  # A side call, whose result shows in that of its tool.
         if isinstance(event, Delta):
             items = self._stream(event)
@@ -154,7 +155,7 @@ class Projection:
         conversation = step.conversation
         role = self._roles.get(conversation, conversation)
         match step:
-            case MessageAdded() if conversation != "main":
+            case MessageAdded() if conversation != "main" and step.text:
                 return [Briefing(conversation=conversation, role=role, text=step.text)]
             case ModelReplied():
                 self._positions[conversation] = step.position + 1

@@ -1,28 +1,22 @@
 """What a role would otherwise spend its first steps finding out."""
 
 from collections import defaultdict, deque
-from pathlib import Path
 
-from actors.context.prompts import joined, tagged
 from persistence.listing import list_files
-from persistence.text import decode
 from toolchain.capture import Capture
 from toolchain.profiles import describe
-from tools.masking import mask
 from tools.tool import Workspace
 
 LAYOUT_BYTES = 1200
 NAMES_PER_FOLDER = 30
 GIT_LINES = 12
 GIT_SECONDS = 0.7  # A huge or networked checkout must not hold up the first request.
-RULE_FILES = ("agents.md", "claude.md")
-RULE_CHARACTERS = 40_000
 
 
 def project_facts(workspace: Workspace) -> str:
     root = workspace.root
     lines = [f"Root: {root}", describe(root), _git_state(workspace), "Files:", _layout(workspace)]
-    return joined(tagged("project", "\n".join(lines)), *_rules(root))
+    return "\n".join(lines)
 
 
 def _layout(workspace: Workspace) -> str:
@@ -65,23 +59,3 @@ def _git_state(workspace: Workspace) -> str:
         changes[GIT_LINES:] = [f"... and {len(changes) - GIT_LINES} more"]
     state = "uncommitted:\n" + "\n".join(changes) if changes else "clean"
     return f"Git: {branch.removeprefix('## ')}, {state}"
-
-
-def _rules(root: Path) -> list[str]:
-    texts: dict[str, str] = {}  # Text -> file; one is often a link to the other.
-    for path in sorted(root.iterdir()):
-        if path.name.lower() in RULE_FILES and path.is_file():
-            with path.open("rb") as file:
-                text = decode(file.read(4 * RULE_CHARACTERS + 4))
-            texts.setdefault(mask(text.plain).strip() if text else "", path.name)
-    return [
-        tagged("rules", f"From {name}; follow them.\n{_bounded(text, name)}")
-        for text, name in texts.items()
-        if text
-    ]
-
-
-def _bounded(text: str, name: str) -> str:
-    if len(text) <= RULE_CHARACTERS:
-        return text
-    return f"{text[:RULE_CHARACTERS]}\n[Cut here. Read the rest of {name} before you start.]"

@@ -34,7 +34,7 @@ class Executor(ModelWorker):
 
     def briefing(self, dialogue: Dialogue) -> str:
         results = self.task.outcomes
-        if not dialogue.transcript.position:
+        if not dialogue.transcript.turns:
             if not results:
                 return ""
             history = joined(progress_of(self.task), describe_results(results))
@@ -54,10 +54,10 @@ class Executor(ModelWorker):
             for number, steering in list(enumerate(plan.steering))[opened:]:
                 if steering.words and (source := f"plan-{number}") not in reported:
                     words = (tagged("user_request", text) for text in steering.words)
-                    dialogue.say(joined(*words, prompt("executor/replanning")), source)
+                    dialogue.say(joined(*words, prompt("executor/replanning")), source, pinned=True)
         for number, steering in enumerate(self.task.steering):
             if (source := f"steering-{number}") not in reported:
-                dialogue.say(updates([steering]), source)
+                dialogue.say(updates([steering]), source, pinned=True)
 
     def stall(self, why: str) -> Result:
         conduct = self.dialogue.transcript.conduct

@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Callable
 
+from actors.context.history import HISTORY_TYPES
 from actors.gateway.answer import Shown
 from actors.gateway.core import Core
 from actors.gateway.faults import Fault
@@ -16,8 +17,6 @@ from bus.messages.cluster import Launch
 from bus.messages.conversation import Ask, ChooseModel, ModelChosen, Notice
 from bus.messages.store import Fetch, Spent, Tally
 from persistence.errors import ConfigError
-
-HISTORY_TYPES = ["epoch_opened", "message_added", "model_replied", "tool_finished"]
 
 log = logging.getLogger(__name__)
 
@@ -107,7 +106,9 @@ class _BusPort:
             self._action()
 
     def history(self) -> list[Message]:
-        query = Fetch(conversation=self._ask.conversation, types=HISTORY_TYPES)
+        query = Fetch(
+            conversation=self._ask.conversation, types=HISTORY_TYPES, since=self._ask.since
+        )
         return [envelope.message for envelope in self._bus.fetch(query)]
 
     def tally(self) -> Spent:

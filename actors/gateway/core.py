@@ -103,7 +103,9 @@ class Core:
             if isinstance(event, ModelReplied) and event.position == ask.position:
                 return event
         epochs = [event.epoch for event in history if isinstance(event, EpochOpened)]
-        end = max((event.position + 1 for event in history if isinstance(event, Turn)), default=0)
+        end = max(
+            (event.position + 1 for event in history if isinstance(event, Turn)), default=ask.since
+        )
         if epochs[-1:] != [ask.epoch] or end != ask.position:
             reason = f"{ask.conversation} is not at position {ask.position} of epoch {ask.epoch}."
             return Failure(kind="conflict", reason=reason)

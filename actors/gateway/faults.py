@@ -50,7 +50,7 @@ def interrupted() -> Fault:
 
 
 def overflow(reason: str) -> Fault:
-    cure = "Start a new session, or choose a model with a larger window."
+    cure = "Shorten the request or the rules, or choose a model with a larger window."
     return Fault(f"The conversation is too long for the model ({reason})", cure, "overflow")
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from pydantic_core import to_json
 
+from actors.context.history import TRIMMED_CHARACTERS, clipped, on_this_branch
 from actors.gateway.answer import Json
 from actors.gateway.dialect import Dialect, Result
 from bus.messages.base import Message
@@ -24,29 +25,31 @@ GO_ON = "Continue."  # No model takes a conversation that ends with its own word
 
 class Transcript:
     def __init__(self, model: str, dialect: Dialect, history: Sequence[Message]) -> None:
-        """`history` is all of the conversation, and has at least one `EpochOpened`."""
-        history = _on_this_branch(history)
+        """`history` is the conversation from its cut on, and has at least one `EpochOpened`."""
+        history = on_this_branch(history)
         start, epoch = [(i, e) for i, e in enumerate(history) if isinstance(e, EpochOpened)][-1]
         for event in history:
             if isinstance(event, ModelReplied) and event.model == model:
                 dialect.learn(event.content)
         self.model, self.epoch = model, epoch.epoch
-        self.position = 0  # Of the next turn.
+        self._trimmed_to = epoch.trimmed_to
+        self.position = epoch.cut  # Of the next turn.
         self.replies = 0
         self.call_ids: set[str] = set()
         self._dialect, self._revision = dialect, dialect.revision
         self._unanswered: list[str] = []
         self._results: list[Result] = []
-        self._texts: list[str] = []
+        self._texts = [epoch.condensed.preface] if epoch.condensed else []
         prompt = to_json([epoch.system, epoch.tools])
-        self.characters = len(prompt)  # Of what the model reads, leaving out its reasoning.
+        # Of what the model reads, leaving out its reasoning.
+        self.characters = len(prompt) + sum(map(len, self._texts))
         self.cache_key = hashlib.sha256(prompt).hexdigest()[:32]
         fields, first = dialect.opening(epoch, self.cache_key)
         fields = {"model": dialect.model, "stream": True, **fields, dialect.history_field: []}
         self._encoded = bytearray(to_json(fields).removesuffix(b"]}"))
         self._append(first)
         for i, event in enumerate(history):
-            if isinstance(event, Turn):
+            if isinstance(event, Turn) and event.position >= epoch.cut:
                 self.add(event, in_epoch=i > start)
 
     @property
@@ -68,12 +71,14 @@ class Transcript:
             own = in_epoch and turn.model == self.model
             self._add_reply(turn, turn.content if own else _portable(turn.content))
         elif isinstance(turn, ToolFinished):
-            self.characters += len(turn.output.text)
+            text = turn.output.text
+            text = clipped(text, TRIMMED_CHARACTERS) if turn.position < self._trimmed_to else text
+            self.characters += len(text)
             if turn.call in self._unanswered:
                 self._unanswered.remove(turn.call)
-                self._results.append(Result(turn.call, turn.output.text, turn.output.is_error))
+                self._results.append(Result(turn.call, text, turn.output.is_error))
             else:
-                self._texts.append(f"Result of an earlier {turn.name} call:\n{turn.output.text}")
+                self._texts.append(f"Result of an earlier {turn.name} call:\n{text}")
         elif isinstance(turn, MessageAdded) and turn.text.strip():
             self.characters += len(turn.text)
             self._texts.append(turn.text)
@@ -98,15 +103,6 @@ class Transcript:
     def _append(self, entries: list[Json]) -> None:
         if entries:
             self._encoded += to_json(entries)[1:-1] + b","
-
-
-def _on_this_branch(history: Sequence[Message]) -> list[Message]:
-    kept: list[Message] = []
-    for event in history:
-        if isinstance(event, EpochOpened) and (cut := event.rewound_to) is not None:
-            kept = [step for step in kept if not isinstance(step, Turn) or step.position < cut]
-        kept.append(event)
-    return kept
 
 
 def _portable(content: list[Block]) -> list[Block]:

@@ -9,8 +9,7 @@ restarted Main goes on exactly where the last one stopped:
 from collections.abc import Sequence
 from pathlib import Path
 
-from actors.context.facts import project_facts
-from actors.context.prompts import joined, prompt, tagged
+from actors.context.prompts import prompt, tagged
 from actors.ledger import Job
 from actors.main.calls import Delegate, Steer, new_task
 from actors.main.commands import event_for
@@ -22,9 +21,10 @@ from actors.specialists.roster import Roster, load_roster
 from actors.step.dialogue import Dialogue, Effect
 from bus.client import Refused
 from bus.line import Line
-from bus.messages.base import Envelope, Event, Failure, Message
+from bus.messages.base import Done, Envelope, Event, Failure, Message
 from bus.messages.builder import CompareTrees, Comparison, ListOwnChanges, Snapshot, TakeSnapshot
 from bus.messages.cluster import Launch
+from bus.messages.context import CompactNow
 from bus.messages.conversation import Notice, ToolFinished
 from bus.messages.job import (
     JobFinished,
@@ -74,6 +74,8 @@ class Main(Member):
         if self._early is not None:
             self._early.append(command)
             return None
+        if isinstance(command.message, CompactNow):
+            return self._compact()
         if isinstance(command.message, Rewind):
             event: Message | None = rewind_event(command.message, self.ledger)
         else:
@@ -91,6 +93,14 @@ class Main(Member):
         self.bus.send("store", record, command.id, lambda answer: self.bus.answer(command, answer))
         return None
 
+    def _compact(self) -> Message:
+        job, transcript = next(reversed(self.ledger.jobs), ""), self.transcript
+        at_rest = not (self.ledger.open_job or self.ledger.unheard or transcript.unanswered)
+        cut = transcript.position if at_rest else transcript.room.tail(0)
+        if transcript.turns and self.dialogue.compaction.begin(job, cut):
+            return Done()
+        return Failure(kind="invalid", reason="There is nothing to compact yet.")
+
     def work(self) -> None:
         while True:
             try:
@@ -103,6 +113,7 @@ class Main(Member):
         """Take the next step. False if there is none until something happens."""
         job = self.ledger.open_job
         if job is None:
+            self.dialogue.compaction.take_summary()
             self.state = "loading" if self.ledger.unheard else "idle"
             if first := next(iter(self.ledger.unheard.values()), None):
                 self._hear(first, f"j{len(self.ledger.jobs) + 1}")
@@ -143,7 +154,7 @@ class Main(Member):
                 self._say(
                     tagged("user_ran", f"{ran.tool} {ran.command}\n{ran.output.text}"), ran.id
                 )
-        self._say(spoke.text, spoke.id, *events)
+        self._say(spoke.text, spoke.id, *events, pinned=True)
 
     def _catch_up_with_history(self) -> None:
         """Between jobs, the user may have rewound the conversation or undone changes."""
@@ -162,10 +173,10 @@ class Main(Member):
         elif noticed:
             self.commit(*noticed)
 
-    def _say(self, text: str, source: str, *along: Event) -> None:
+    def _say(self, text: str, source: str, *along: Event, pinned: bool = False) -> None:
         self._equip()
-        facts = "" if self.transcript.sources else project_facts(self.dialogue.looking)
-        self.dialogue.say(joined(facts, text), source, *along)
+        self.dialogue.introduce(text)
+        self.dialogue.say(text, source, *along, pinned=pinned)
 
     def _equip(self) -> None:
         if self.ledger.direct:

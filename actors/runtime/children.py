@@ -23,10 +23,11 @@ class Role:
 ROLES = {
     "gateway": Role("actors.gateway.actor:Gateway", "permanent"),
     "broker": Role("actors.runtime.broker:BrokerProcess", "permanent"),
-    "store": Role("actors.store:Store", "permanent"),
+    "store": Role("actors.store.actor:Store", "permanent"),
     "main": Role("actors.main.actor:Main", "permanent"),
     "scheduler": Role("actors.scheduler.actor:Scheduler", "permanent"),
     "builder": Role("actors.builder.actor:Builder", "on demand"),
+    "compactor": Role("actors.compactor.actor:Compactor", "on demand"),
     "executor": Role("actors.executor.actor:Executor", "one attempt"),
     "verifier": Role("actors.verifier.actor:Verifier", "one attempt"),
     "debugger": Role("actors.debugger.actor:Debugger", "one attempt"),

@@ -4,14 +4,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
+from actors.context.assembly import Context, assemble, rule_news
 from actors.context.prompts import prompt
+from actors.context.rules import Rules
 from actors.ledger import Job
 from actors.member import Member
+from actors.step.compaction import Compaction
 from actors.step.conduct import NUDGE_AT
 from actors.step.host import BusHost
 from actors.step.transcript import NUDGE, Transcript
 from bus.client import Refused
 from bus.messages.base import Event
+from bus.messages.context import Remember, Remembered
 from bus.messages.conversation import (
     Ask,
     Block,
@@ -19,6 +23,7 @@ from bus.messages.conversation import (
     MessageAdded,
     ModelReplied,
     Step,
+    Told,
     ToolFinished,
     ToolOutput,
     ToolSpec,
@@ -27,6 +32,7 @@ from bus.messages.conversation import (
 from bus.messages.job import JobPaused
 from bus.messages.policy import Confinement
 from bus.messages.store import Fetch
+from persistence.layout import Project
 from tools.files import settle
 from tools.guard.admission import admit
 from tools.host import Interrupted
@@ -39,6 +45,7 @@ UNKNOWN_OUTCOME = (
 )
 INTERRUPTED = "The user interrupted this call; it may have run in part."
 NOT_RUN = "Not run: the work had ended before this call."
+ABOUT_CHARACTERS = 2000  # Of a request, to look up what is known about it.
 
 
 @dataclass(frozen=True)
@@ -73,6 +80,10 @@ class Dialogue:
         self.may_be_asking = self.transcript.awaits_reply
         self._host = BusHost(actor, conversation, self._commit)
         self._runners = Runners(actor.root, self._host.wait)
+        self._rules = Rules(Project(actor.root).origin.root)  # The user edits them in the checkout.
+        self.compaction = Compaction(
+            actor, conversation, self.transcript, self._context, self._reopen
+        )
 
     def workspace(self, confinement: Confinement) -> Workspace:
         runner = self._runners.get(confinement)
@@ -86,38 +97,50 @@ class Dialogue:
     def equip(self, system: str, tools: Sequence[type[Arguments]]) -> None:
         """Open a new epoch, unless this one has that prompt and those tools."""
         old, specs = self.transcript.epoch, [spec_of(tool) for tool in tools]
-        if old is None or (old.system, old.tools) != (system, specs):
-            number, role = old.epoch + 1 if old else 0, self._actor.model_role
+        if old is None:
+            name, role = self.conversation, self._actor.model_role
             self._commit(
-                EpochOpened(
-                    conversation=self.conversation,
-                    epoch=number,
-                    role=role,
-                    system=system,
-                    tools=specs,
-                )
+                EpochOpened(conversation=name, epoch=0, role=role, system=system, tools=specs)
             )
+        elif (old.system, old.tools) != (system, specs):
+            self._reopen(system=system, tools=specs)
 
     def rewind(self, position: int) -> None:
-        """Branch: a new epoch leaves out the turns from `position` on."""
-        old = self.transcript.epoch
-        assert old, "equip comes first"
-        self._commit(old.model_copy(update={"epoch": old.epoch + 1, "rewound_to": position}))
+        """Branch: a new epoch leaves out the turns from `position` on, and any summary of them."""
+        earlier = (each for each in self.transcript.condensations[::-1] if each.cut <= position)
+        self._reopen(rewound_to=position, condensed=next(earlier, None))
 
-    def say(self, text: str, source: str = "", *along: Event) -> None:
-        position = self.transcript.position
+    def introduce(self, about: str) -> None:
+        """Begin a new conversation with the assembled context."""
+        if not self.transcript.position:
+            context = self._context(about)
+            self.say(context.text, told=context.told)
+
+    def say(
+        self,
+        text: str,
+        source: str = "",
+        *along: Event,
+        pinned: bool = False,
+        told: Told | None = None,
+    ) -> None:
         message = MessageAdded(
-            conversation=self.conversation, position=position, text=text, source=source
+            conversation=self.conversation,
+            position=self.transcript.position,
+            text=text,
+            source=source,
+            pinned=pinned,
+            told=told,
         )
         self._commit(*along, message)
         self.may_be_asking = False
 
     def ask(self, job: Job, task: str = "", tier: str = "") -> None:
-        """Returns with a reply, or with the job paused. Raises `Refused` and `Interrupted`."""
+        """Returns with a reply, room for another try, or the job paused. Else it raises."""
         transcript, conduct, resumes = self.transcript, self.transcript.conduct, job.resumes
+        if not self.may_be_asking:
+            self._prepare(job)
         assert transcript.epoch, "equip comes first"
-        if conduct.circles >= NUDGE_AT and not (conduct.nudged or self.may_be_asking):
-            self.say(prompt("step/circles", times=conduct.circles), NUDGE)
         self.may_be_asking, why = False, conduct.needs_depth(job.words)
         ask = Ask(
             conversation=self.conversation,
@@ -128,6 +151,7 @@ class Dialogue:
             why=why,
             resumes=resumes,
             epoch=transcript.epoch.epoch,
+            since=transcript.epoch.cut,
             position=transcript.position,
             news=list(transcript.news),
         )
@@ -136,10 +160,11 @@ class Dialogue:
             transcript.apply(self._actor.request("gateway", ask, ModelReplied, ask_id))
         except (Refused, Interrupted) as error:
             self._catch_up()  # The reply may have been stored all the same.
-            if not (isinstance(error, Refused) and error.failure.kind == "budget"):
+            kind, name = isinstance(error, Refused) and error.failure.kind, self._actor.launch.name
+            if kind == "budget":
+                self._commit(JobPaused(job=job.id, actor=name, reason=str(error), resumes=resumes))
+            elif kind != "overflow" or not self.compaction.after_overflow(job.id):
                 raise
-            name = self._actor.launch.name
-            self._commit(JobPaused(job=job.id, actor=name, reason=str(error), resumes=resumes))
         self._actor.bus.cause = ask_id
         self._actor.turns, self._actor.tokens = transcript.turns, transcript.tokens
 
@@ -165,6 +190,30 @@ class Dialogue:
         for call in self.transcript.unanswered:
             text = INTERRUPTED if call["id"] in self.transcript.started else NOT_RUN
             self._answer(call, ToolOutput(text=text, is_error=True))
+
+    def _prepare(self, job: Job) -> None:
+        transcript, conduct = self.transcript, self.transcript.conduct
+        self.compaction.before_asking(job.id)
+        if news := rule_news(self._current_rules(), transcript.known_rules):
+            self.say(news.text, told=news.told)
+        if conduct.circles >= NUDGE_AT and not conduct.nudged:
+            self.say(prompt("step/circles", times=conduct.circles), NUDGE)
+
+    def _current_rules(self) -> dict[str, str]:
+        return self._rules.current(self.transcript.touched, self.transcript.folders)
+
+    def _context(self, about: str = "") -> Context:
+        actor = self._actor
+        about = about or next(reversed(self.transcript.pinned.values()), "")
+        order = Remember(role=actor.model_role, about=about[:ABOUT_CHARACTERS])
+        remembered = actor.bus.call("store", order, Remembered).layers
+        session = actor.ledger.earlier_words if actor.task_id else []  # Main has heard them itself.
+        return assemble(self.looking, self._current_rules(), remembered, session)
+
+    def _reopen(self, **changes: object) -> None:
+        old = self.transcript.epoch
+        assert old, "equip comes first"
+        self._commit(old.model_copy(update={"epoch": old.epoch + 1, "rewound_to": None, **changes}))
 
     def _carry_out(self, call: Block) -> ToolOutput | Effect:
         tool, id = self._check(call), call["id"]

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from actors.context.prompts import prompt, tagged
 from actors.member import Member
+from actors.step.side_call import side_call
 from bus.client import Refused
-from bus.messages.conversation import Ask, EpochOpened, MessageAdded, ModelReplied
 from bus.messages.evidence import BuildResult, Diagnostic
 from bus.messages.store import Content, OpenArtifact
 
@@ -28,16 +28,8 @@ def distilled(build: BuildResult, actor: Member, conversation: str) -> BuildResu
     if len(log) > HEAD_BYTES + TAIL_BYTES:
         log = log[:HEAD_BYTES] + b"\n[...]\n" + log[-TAIL_BYTES:]
     system, text = prompt("step/distil"), tagged("log", log.decode(errors="replace"))
-    news = (
-        EpochOpened(conversation=conversation, epoch=0, role="utility", system=system, tools=[]),
-        MessageAdded(conversation=conversation, position=0, text=text),
-    )
-    ask = Ask(
-        conversation=conversation, job=job.id, role="utility", epoch=0, position=1, news=[*news]
-    )
-    actor.bus.record(*news, id=f"{conversation}/opened")
     try:
-        reply = actor.request("gateway", ask, ModelReplied, f"{conversation}@0.1")
+        reply = side_call(actor.bus, conversation, "utility", job.id, system, text, actor.request)
     except Refused as refused:
         note = f"no model could read the log: {refused}"
         first = errors[0].model_copy(update={"notes": [*errors[0].notes, note]})

@@ -20,10 +20,11 @@ from bus.messages.builder import (
     RunTests,
     TestsFinished,
 )
+from bus.messages.context import OpenAddress
 from bus.messages.conversation import Delta, EditIntended, Notice, Step, ToolOutput
 from bus.messages.evidence import Artifact, BuildResult, TestResult
 from bus.messages.policy import Amendment, Confinement, Policy
-from bus.messages.store import Content, KeepArtifact, OpenArtifact, Recorded
+from bus.messages.store import Content, KeepArtifact, Recorded
 from tools.host import Consent, Interrupted
 from tools.tool import ToolError
 
@@ -132,9 +133,11 @@ class BusHost:
         command = KeepArtifact(content=content, summary=summary)
         return self._actor.bus.call("store", command, Artifact)
 
-    def artifact(self, prefix: str) -> bytes | None:
+    def open(self, address: str) -> bytes | None:
+        role = self._actor.model_role
+        order = OpenAddress(address=address, conversation=self._conversation, role=role)
         try:
-            return self._actor.bus.call("store", OpenArtifact(prefix=prefix), Content).content
+            return self._actor.bus.call("store", order, Content).content
         except Refused as refused:
             if refused.failure.kind == "invalid":
                 return None

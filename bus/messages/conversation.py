@@ -6,6 +6,7 @@ from bus.messages.base import AnyMessage, Command, Data, Event
 from bus.messages.evidence import Artifact
 
 Block = dict[str, Any]  # An Anthropic content block.
+SIDE_ROLES = ("utility", "compactor", "miner", "curator")  # Front ends do not show their steps.
 
 
 class ToolSpec(Data):
@@ -53,6 +54,20 @@ class Step(Event):
     conversation: str
 
 
+class Told(Data):
+    """What a text holds of the assembled context."""
+
+    rules: dict[str, str]  # Every rule file that holds from here on, with its hash.
+    sizes: dict[str, int]  # Characters, by layer.
+
+
+class Condensed(Data):
+    cut: int  # The model is shown `preface` in place of the turns before this position.
+    preface: str
+    summary: str  # The compactor's share of it.
+    told: Told
+
+
 class EpochOpened(Step):
     """A new prompt and tool set. Earlier messages stay, without their signed thinking."""
 
@@ -61,6 +76,12 @@ class EpochOpened(Step):
     system: str
     tools: list[ToolSpec]
     rewound_to: int | None = None  # The earlier turns from this position on are left out.
+    condensed: Condensed | None = None
+    trimmed_to: int = 0  # Long tool results before this position are shortened.
+
+    @property
+    def cut(self) -> int:
+        return self.condensed.cut if self.condensed else 0
 
 
 class Turn(Step):
@@ -74,6 +95,8 @@ class MessageAdded(Turn):
 
     text: str
     source: str = ""  # What it reports, so that nothing is reported twice.
+    pinned: bool = False  # The user's words, or a task: no summary replaces it.
+    told: Told | None = None
 
 
 class ModelReplied(Turn):
@@ -148,6 +171,7 @@ class Ask(Command):
     why: str = ""  # What has moved it there, if the user should know.
     resumes: int = 0  # How often the job's budget has been changed.
     epoch: int
+    since: int = 0  # That epoch's cut.
     position: int
     news: list[AnyMessage]  # The `EpochOpened` and `Turn`s since the last reply, all stored.
 

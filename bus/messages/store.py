@@ -24,6 +24,7 @@ class Fetch(Command):
     after: int = 0
     stream: Literal["", "job", "step"] = ""  # An empty filter lets everything through.
     conversation: str = ""
+    since: int = 0  # Leaves out that conversation's steps before this position.
     types: list[str] = []
 
 

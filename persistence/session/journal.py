@@ -144,6 +144,11 @@ class Journal:
         if query.conversation:
             conditions.append("conversation = ?")
             values.append(query.conversation)
+        if query.since:
+            conditions.append(
+                "seq > (SELECT seq FROM messages WHERE conversation = ? AND position = ?)"
+            )
+            values += [query.conversation, query.since - 1]
         if query.types:
             conditions.append(f"type IN ({', '.join('?' * len(query.types))})")
             values += query.types

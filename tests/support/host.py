@@ -26,7 +26,8 @@ class LocalHost:
         self.artifacts[digest(content)] = content
         return Artifact(hash=digest(content), size=len(content), summary=summary)
 
-    def artifact(self, prefix):
+    def open(self, address):
+        prefix = address.removeprefix("artifact:") or "none"
         return next((kept for key, kept in self.artifacts.items() if key.startswith(prefix)), None)
 
 

@@ -61,7 +61,7 @@ def searchable(workspace: Workspace) -> Callable[[str], bool]:
 
 
 def admit_reading(path: str, workspace: Workspace) -> None:
-    if path.startswith(files.ARTIFACT):
+    if path.startswith(files.ADDRESSES):
         return
     policy, file = workspace.host.policy, files.locate(workspace, path)
     name = files.name_of(workspace, file)

@@ -78,13 +78,11 @@ async def cost(desk: "Desk", _: str) -> None:
 
 
 async def budget(desk: "Desk", amount: str) -> None:
-    """For the job that is paused, or with no job for those that follow."""
+    """For the open job, or with no job for those that follow."""
     if not amount:
         raise ConfigError("Give an amount: /budget 200k for tokens, or /budget $5.")
     limit = config.parse_budget(amount.strip("'\""))
-    if job := desk.view.ledger.open_job:
-        if not job.pauses:  # The gateway reads a budget again only once it is spent.
-            raise ConfigError("This job has budget left. /budget gives it more once it pauses.")
+    if desk.view.ledger.open_job:
         await desk.ask("main", RaiseBudget(budget=limit), Message)
     else:
         desk.terms = desk.terms.model_copy(update={"budget": limit})

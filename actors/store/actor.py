@@ -5,11 +5,14 @@ import time
 from pathlib import Path
 
 from actors.runtime.actor import Actor
+from actors.store.addresses import history_of
+from actors.store.remembering import remember
 from bus.client import actor_of
 from bus.codec import topic_of
 from bus.line import Line
 from bus.messages.base import Done, Envelope, Event, Failure, Message
 from bus.messages.cluster import Launch
+from bus.messages.context import OpenAddress, Remember
 from bus.messages.conversation import EditIntended, ToolStarted
 from bus.messages.store import (
     Content,
@@ -83,7 +86,21 @@ class Store(Actor):
                 if (content := self._artifacts.open(message.prefix)) is None:
                     return Failure(kind="invalid", reason=f"no artifact {message.prefix}")
                 return Content(content=content)
+            case OpenAddress():
+                if (content := self._open(message)) is None:
+                    return Failure(kind="invalid", reason=f"no {message.address}")
+                return Content(content=content)
+            case Remember():
+                return remember(message)
         return super().handle(command)
+
+    def _open(self, order: OpenAddress) -> bytes | None:
+        match order.address.partition(":"):
+            case "artifact", _, prefix if prefix:
+                return self._artifacts.open(prefix)
+            case "history", _, ("" | "main") as whose:
+                return history_of(whose or order.conversation, self._journal)
+        return None
 
     def _record(self, command: Envelope, record: Record) -> Message:
         if seqs := self._journal.recorded_by(command.id):

@@ -1,0 +1,58 @@
+"""How much of its model's window a conversation takes, folded from its steps."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from actors.context.history import TRIMMED_CHARACTERS
+from bus.messages.conversation import EpochOpened, MessageAdded, ModelReplied, ToolFinished, Turn
+
+
+class Weight(NamedTuple):
+    characters: int
+    kind: type[Turn]
+
+
+@dataclass
+class Room:
+    window: int = 0  # 0 while it is unknown.
+    tokens_per_character: float = 0.3  # Until a reply's bill shows it.
+    _characters: int = 0
+    _weights: dict[int, Weight] = field(default_factory=dict)  # By position, less what is rewound.
+
+    @property
+    def tokens(self) -> float:
+        return self._characters * self.tokens_per_character
+
+    def open(self, epoch: EpochOpened) -> None:
+        if (rewound := epoch.rewound_to) is not None:
+            self._weights = {at: weight for at, weight in self._weights.items() if at < rewound}
+        self._characters = len(epoch.system) + sum(len(t.model_dump_json()) for t in epoch.tools)
+        self._characters += len(epoch.condensed.preface) if epoch.condensed else 0
+        for at, (characters, kind) in self._weights.items():
+            trimmed = kind is ToolFinished and at < epoch.trimmed_to
+            if at >= epoch.cut:
+                self._characters += min(characters, TRIMMED_CHARACTERS) if trimmed else characters
+
+    def add(self, turn: Turn) -> None:
+        characters = 0
+        match turn:
+            case MessageAdded():
+                characters = len(turn.text)
+            case ToolFinished():
+                characters = len(turn.output.text)
+            case ModelReplied():
+                characters, self.window = len(turn.text) + len(str(turn.calls)), turn.window
+        self._weights[turn.position] = Weight(characters, type(turn))
+        self._characters += characters
+        if isinstance(turn, ModelReplied) and turn.usage.input_tokens:
+            self.tokens_per_character = turn.usage.tokens / self._characters
+
+    def tail(self, tokens: float) -> int:
+        """The earliest reply from which on the turns fit in `tokens`, or else the latest reply."""
+        start = 0
+        for at, (characters, kind) in reversed(self._weights.items()):
+            tokens -= characters * self.tokens_per_character
+            if tokens < 0 and start:
+                break
+            start = at if kind is ModelReplied else start
+        return start
