@@ -27,6 +27,7 @@ def find_skills(project: Project, is_private: IsPrivate) -> Library:
     """Of two with one name, the one in the later place wins."""
     library = Library()
     places = (
+        (project.local / "skills", None),  # The miner's.
         (Path.home() / ".claude/skills", None),
         (home() / "skills", None),
         (project.root / ".claude/skills", is_private),

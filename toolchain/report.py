@@ -12,15 +12,19 @@ REMARKS = 3  # Of crashes and hangs; more would crowd out the failures themselve
 
 
 def render_build(build: BuildResult) -> str:
-    return _build(build) + _folder(build) + _denial(build)
+    return _build(build) + _folder(build) + _denial(build) + _past(build)
 
 
 def render_tests(result: TestResult) -> str:
-    return _tests(result) + _folder(result.build) + _denial(result.build)
+    return _tests(result) + _folder(result.build) + _denial(result.build) + _past(result.build)
 
 
 def _folder(build: BuildResult) -> str:
     return build.folder and f" (Build tree: {build.folder})"
+
+
+def _past(build: BuildResult) -> str:
+    return build.past and f"\n\n{build.past}"
 
 
 def _denial(build: BuildResult) -> str:

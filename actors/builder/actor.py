@@ -37,6 +37,7 @@ from bus.messages.cluster import Launch
 from bus.messages.conversation import ToolStarted
 from bus.messages.evidence import Artifact
 from bus.messages.job import StartTreeTaken
+from bus.messages.memory import Recall, Recalled
 from bus.messages.store import Fetch, KeepArtifact, Recorded
 from bus.messages.task import TaskPlaced
 from bus.messages.worktrees import MergeTask, PlaceTask, ReleaseWorktree, Settled, Survey, Surveyed
@@ -87,7 +88,9 @@ class Builder(Actor):
                 project = project.worktree(order.worktree)
             confinement = confinement_for(errand.command.message, project)
             progress = partial(self._progress, order.worktree if isinstance(order, Placed) else 0)
-            with Workshop(project, wait, self._keep, progress, confinement) as workshop:
+            with Workshop(
+                project, wait, self._keep, progress, confinement, self._recall
+            ) as workshop:
                 if isinstance(errand.command.message, RunCommand):
                     answer = partial(self._answer, workshop=workshop)
                     return run_for_user(errand.command, self.root, self.bus, wait, answer)
@@ -200,6 +203,9 @@ class Builder(Actor):
             return True
         task = started.conversation.rsplit("-", 2)[0]  # It is named <task>-<role>-<number>.
         return started.name == "shell" and self._worktrees.get(task, worktree) == worktree
+
+    def _recall(self, signatures: list[str]) -> str:
+        return self.bus.call("store", Recall(signatures=signatures), Recalled).text
 
     def _keep(self, content: bytes, summary: str) -> Artifact:
         return self.bus.call("store", KeepArtifact(content=content, summary=summary), Artifact)

@@ -44,7 +44,9 @@ class Workshop:
         keep: Callable[[bytes, str], Artifact],
         progress: Callable[[str, int, int], None],
         confinement: Confinement,
+        recall: Callable[[list[str]], str] = lambda signatures: "",
     ) -> None:
+        self._recall = recall
         self.project, self._wait, self._keep = project, wait, keep
         self.confinement = confinement
         self._latest_log = b""
@@ -79,7 +81,9 @@ class Workshop:
             result = profile.build(target)
         if not target:
             note_build(self.project, result, watch.cold)
-        return result if result.status == "passed" else self._explained(result)
+        if result.status == "passed":
+            return result
+        return self._with_past(TestResult(build=self._explained(result))).build
 
     def test(self, filter: str) -> TestsFinished:
         if (profile := profile_for(self.site)) is None:
@@ -88,6 +92,7 @@ class Workshop:
         with self._watched(profile.is_source) as watch:
             result = self._tests_explained(profile.test(filter))
         note_build(self.project, result.build, watch.cold)
+        result = self._with_past(result)
         return TestsFinished(tree=watch.tree, left=watch.left, result=result, moved=watch.moved)
 
     def test_copy(self, order: TestOtherTree) -> TestsFinished:
@@ -133,6 +138,12 @@ class Workshop:
 
     def _tests_explained(self, result: TestResult) -> TestResult:
         build = result.build if result.green else self._explained(result.build)
+        return result.model_copy(update={"build": build})
+
+    def _with_past(self, result: TestResult) -> TestResult:
+        if not (signatures := [error.signature for error in result.errors]):
+            return result
+        build = result.build.model_copy(update={"past": self._recall(signatures)})
         return result.model_copy(update={"build": build})
 
     def _pulse(self) -> None:

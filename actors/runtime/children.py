@@ -28,6 +28,8 @@ ROLES = {
     "scheduler": Role("actors.scheduler.actor:Scheduler", "permanent"),
     "builder": Role("actors.builder.actor:Builder", "on demand"),
     "compactor": Role("actors.compactor.actor:Compactor", "on demand"),
+    "miner": Role("actors.miner.actor:Miner", "on demand"),
+    "curator": Role("actors.curator.actor:Curator", "on demand"),
     "executor": Role("actors.executor.actor:Executor", "one attempt"),
     "verifier": Role("actors.verifier.actor:Verifier", "one attempt"),
     "debugger": Role("actors.debugger.actor:Debugger", "one attempt"),

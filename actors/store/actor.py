@@ -6,14 +6,16 @@ from pathlib import Path
 
 from actors.runtime.actor import Actor
 from actors.store.addresses import history_of
+from actors.store.librarian import Librarian
 from actors.store.remembering import remember
 from bus.client import actor_of
 from bus.codec import topic_of
 from bus.line import Line
 from bus.messages.base import Done, Envelope, Event, Failure, Message
 from bus.messages.cluster import Launch
-from bus.messages.context import OpenAddress, Remember
+from bus.messages.context import OpenAddress, Remember, Remembered
 from bus.messages.conversation import EditIntended, ToolStarted
+from bus.messages.memory import Recall
 from bus.messages.store import (
     Content,
     Fetch,
@@ -47,6 +49,7 @@ class Store(Actor):
         self._publish_at, self._effect_follows = 0.0, False
         super().__init__(launch, line)
         self.bus.timers.append(self._publish_due)
+        self._librarian = Librarian(self)
 
     def handle(self, command: Envelope) -> Message | None:
         # Once a restarted actor has read the journal, its predecessor's last words must not land.
@@ -91,13 +94,18 @@ class Store(Actor):
                     return Failure(kind="invalid", reason=f"no {message.address}")
                 return Content(content=content)
             case Remember():
-                return remember(message)
+                layers = remember(message).layers | self._librarian.layers(message)
+                return Remembered(layers=layers)
+            case Recall():
+                return self._librarian.recall(message)
         return super().handle(command)
 
     def _open(self, order: OpenAddress) -> bytes | None:
         match order.address.partition(":"):
             case "artifact", _, prefix if prefix:
                 return self._artifacts.open(prefix)
+            case "memory", _, query:
+                return self._librarian.open(query)
             case "history", _, ("" | "main") as whose:
                 return history_of(whose or order.conversation, self._journal)
         return None
@@ -112,6 +120,7 @@ class Store(Actor):
             entries = self._journal.append(command, events)
         except Conflict as conflict:
             return Failure(kind="conflict", reason=str(conflict))
+        self._librarian.notice(events)
         self._effect_follows = isinstance(events[-1], ToolStarted | EditIntended)
         if any(event.stream == "job" for event in events):
             self._publish_at = 0.0

@@ -42,6 +42,7 @@ class BuildResult(Message):
     more_errors: int = 0  # Found, but too many to list in `diagnostics`.
     more_warnings: int = 0
     denied: str = ""  # What the sandbox seems to have kept from a failed build, or from its tests.
+    past: str = ""  # Past repairs of its errors, or of its tests' failures.
     log: Artifact | None = None
 
 
@@ -110,6 +111,11 @@ class TestResult(Message):
     @property
     def total(self) -> int:
         return self.count("passed") + self.count("failed") + self.count("skipped")
+
+    @property
+    def errors(self) -> list[Diagnostic]:
+        failures = (d for case in self.cases if case.status == "failed" for d in case.diagnostics)
+        return [d for d in (*self.build.diagnostics, *failures) if d.severity == "error"]
 
     @property
     def green(self) -> bool:

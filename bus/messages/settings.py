@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
 from bus.messages.base import Data
 
@@ -29,3 +29,4 @@ class Tuning(Data):
     workers: PositiveInt = 4  # At once. They mostly wait for a model, so cores do not matter.
     minutes: PositiveFloat = 30  # A worker's soft time limit. The hard one comes as much later.
     diagnostics: Literal["code", "model"] = "code"  # Who reads a failed build's log.
+    mine_every: NonNegativeInt = 10  # Messages of the user's; 0 stops the miner and the curator.

@@ -28,6 +28,7 @@ COMMANDS = {
     "redo": "ui.cli.undo:redo",
     "restore": "ui.cli.undo:restore",
     "worktrees": "ui.cli.worktrees:worktrees",
+    "memory": "ui.cli.memory:memory",
     "trust": "ui.cli.trust:trust",
     "export": "ui.cli.clusters:export",
     "tap": "ui.cli.tap:tap",

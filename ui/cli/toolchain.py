@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import NoReturn
 
 import click
@@ -12,7 +13,7 @@ from actors.builder.workshop import Workshop
 from bus.messages.evidence import Artifact, BuildResult
 from bus.messages.policy import Amendment
 from persistence.artifacts import Artifacts
-from persistence.errors import ConfigError
+from persistence.errors import ConfigError, StorageError
 from persistence.layout import Project
 from persistence.local import prepare_local
 from persistence.permissions import load_policy, remember
@@ -90,9 +91,24 @@ def open_workshop(project: Project, network: bool = False) -> Iterator[Workshop]
     def keep(log: bytes, summary: str) -> Artifact:
         return _logs(project).keep(mask_bytes(log), summary)
 
-    with Workshop(project, plain_wait, keep, _progress, confinement) as workshop:
+    recall = partial(_recall, project)
+    with Workshop(project, plain_wait, keep, _progress, confinement, recall) as workshop:
         yield workshop
     _status("")
+
+
+def _recall(project: Project, signatures: list[str]) -> str:
+    from persistence.memory.harvest import catch_up_repairs
+    from persistence.memory.memory import Memory
+    from persistence.memory.wording import past_repairs
+
+    try:
+        with Memory(project, patience=0.1) as memory:
+            catch_up_repairs(memory)
+            return past_repairs(memory, signatures)
+    except StorageError as error:
+        click.echo(f"air: No past repairs are shown. {error}", err=True)
+        return ""
 
 
 def _progress(stage: str, done: int, total: int) -> None:

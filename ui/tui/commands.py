@@ -63,6 +63,12 @@ async def _palette(desk: "Desk", _: str) -> None:
         await desk.enter(f"/{name}", False)
 
 
+async def _memory(desk: "Desk", line: str) -> None:
+    from ui.tui import memory  # Kept off the way to the first frame.
+
+    await memory.run(desk, line)
+
+
 _looks = partial(SlashCommand, observers=True)
 _local = partial(SlashCommand, observers=True, offline=True)
 COMMANDS = [
@@ -87,6 +93,7 @@ COMMANDS = [
     _looks("cost", "tokens and cost by role", actions.cost, ("usage",)),
     SlashCommand("budget", "give a paused job more: 200k tokens, or $5", actions.budget),
     _looks("context", "what fills Main's context", actions.context),
+    SlashCommand("memory", "list, search, show, promote or forget", _memory, offline=True),
     SlashCommand("new", "start a new session", actions.new, ("clear",), "n", offline=True),
     _local("sessions", "go to another session", actions.sessions, ("resume",), "l"),
     _local("export", "write the session as Markdown", actions.export, leader="x"),
