@@ -26,8 +26,9 @@ class Library:
 def find_skills(project: Project, is_private: IsPrivate) -> Library:
     """Of two with one name, the one in the later place wins."""
     library = Library()
+    mined = project.origin.root.resolve() / ".air/local/skills"  # The rest of `local` is private.
     places = (
-        (project.local / "skills", None),  # The miner's.
+        (mined, lambda file: is_private(file) and not Path(file).is_relative_to(mined)),
         (Path.home() / ".claude/skills", None),
         (home() / "skills", None),
         (project.root / ".claude/skills", is_private),

@@ -5,6 +5,7 @@ import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import apsw
 import pytest
@@ -30,6 +31,7 @@ from persistence.memory.wording import past_repairs
 from persistence.record import opened
 from persistence.session.journal import Journal
 from persistence.skills import find_skills
+from tools.guard.paths import is_private
 from tools.masking import mask
 from ui.tui.memory import answer
 
@@ -232,7 +234,9 @@ def test_a_skill_is_valid_and_patched_until_the_user_edits_it(memory):
         )
 
     def found():
-        return find_skills(memory.project, lambda _: False).skills.get("ship")
+        return find_skills(memory.project, partial(is_private, memory.project.root)).skills.get(
+            "ship"
+        )
 
     teach("make old")
     assert "Corrected" in teach("make new")[0]

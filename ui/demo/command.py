@@ -12,7 +12,7 @@ from bus.messages.job import Terms
 from bus.messages.settings import ModelSettings, Provider
 from persistence import trust
 from persistence.errors import ConfigError
-from persistence.layout import Project
+from persistence.layout import Project, home
 from persistence.permissions import load_policy
 from ui.cli.toolchain import open_workshop
 from ui.headless import Request, Run
@@ -37,6 +37,8 @@ def demo(plain: bool) -> None:
     """Watch air repair a small C++ project. Needs no key."""
     with tempfile.TemporaryDirectory(prefix="air-demo-") as scratch:
         os.environ["AIR_HOME"] = str(Path(scratch, "home"))
+        home().mkdir()
+        (home() / "config.yaml").write_text("mine_every: 0\n")  # The recording has no miner.
         project = Project(Path(scratch, "router").resolve())
         for source in filter(Path.is_file, (HERE / "project").rglob("*")):
             copy = project.root / source.relative_to(HERE / "project")
