@@ -47,9 +47,10 @@ class Store(Actor):
         self._incarnations: dict[str, int] = {}
         self._unpublished: list[tuple[str, Envelope]] = []
         self._publish_at, self._effect_follows = 0.0, False
+        self._librarian = Librarian(self, launch)
         super().__init__(launch, line)
         self.bus.timers.append(self._publish_due)
-        self._librarian = Librarian(self)
+        self._librarian.start()
 
     def handle(self, command: Envelope) -> Message | None:
         # Once a restarted actor has read the journal, its predecessor's last words must not land.
@@ -62,6 +63,7 @@ class Store(Actor):
             return self._answer(command)
 
     def leave(self) -> None:
+        self._librarian.stop()
         self._busy.acquire()
         try:
             self._journal.db.close()  # Folds the write-ahead log in, so that one file is whole.

@@ -14,7 +14,7 @@ from actors.store.recollection import layers, look_up
 from bus.client import Refused
 from bus.messages.base import Command, Done, Event
 from bus.messages.builder import CommandFinished
-from bus.messages.cluster import StartActor
+from bus.messages.cluster import Launch, StartActor
 from bus.messages.context import Remember
 from bus.messages.conversation import ModelChosen, Notice
 from bus.messages.job import JobFinished, JobPaused, JobResumed, JobStarted
@@ -30,6 +30,7 @@ from persistence.tuning import load_tuning
 # None of these comes with an ordinary model step.
 OCCASIONS = JobStarted | JobFinished | TaskCreated | AttemptFinished | ModelChosen | CommandFinished
 FIRST_PASS_SECONDS = 0.2  # The first context waits this long at most, while the gateway loads.
+LAST_PASS_SECONDS = 0.1
 READ_PATIENCE = 0.02
 # Lets an `air run` exit, and a first request leave, before a model is asked anything.
 QUIET_SECONDS = 3.0
@@ -39,17 +40,23 @@ log = logging.getLogger(__name__)
 
 
 class Librarian:
-    def __init__(self, store: Actor) -> None:
-        self._store, self._project = store, Project(store.root)
-        self._session = Path(store.launch.session).name
+    def __init__(self, store: Actor, launch: Launch) -> None:
+        self._store, self._project = store, Project(Path(launch.root))
+        self._session = Path(launch.session).name
         self._reader = Memory(self._project, READ_PATIENCE)
         self._stirred, self._caught_up = threading.Event(), threading.Event()
         self._harvested, self._job_ended = threading.Event(), threading.Event()
-        self._paused = False
+        self._paused, self._harvesting = False, threading.Lock()
         self._problem, self._told = "", threading.Lock()
         self._stirred.set()
+
+    def start(self) -> None:
         for loop in (self._harvest, self._tend):
             threading.Thread(target=loop, daemon=True).start()
+
+    def stop(self) -> None:
+        """While a harvest reads the journal, the store cannot fold its write-ahead log in."""
+        self._harvesting.acquire(timeout=LAST_PASS_SECONDS)
 
     def notice(self, events: Sequence[Event]) -> None:
         for event in events:
@@ -84,7 +91,7 @@ class Librarian:
         while self._stirred.wait():
             self._stirred.clear()
             try:
-                with Memory(self._project) as memory:
+                with self._harvesting, Memory(self._project) as memory:
                     self._problem = next(iter(catch_up(memory)), self._problem)
                 self._harvested.set()
             except Exception as error:  # noqa: BLE001 - as above.
