@@ -61,7 +61,7 @@ def repairs(
             "root_cause": brief(red.cause or red.account or job.summary, 400),
             "files": files[:MOST_FILES],
             "diff": _short(diff),
-            "proof": f"The gate built the final tree, and all {receipt.passed} tests passed.",
+            "proof": f"The gate built the final tree. Tests: {receipt.passed} passed, 0 failed.",
             "commands": receipt.commands,
             "evidence": [f"event {red.seq}", f"event {end.seq}", *([log.address] if log else [])],
         }
