@@ -25,6 +25,7 @@ from bus.messages.job import (
     UserHeard,
     UserSpoke,
 )
+from bus.messages.nodes import AttemptMoved, NodeJoined, NodeLost
 from bus.messages.policy import Policy
 from bus.messages.settings import Tuning
 from bus.messages.task import (
@@ -39,6 +40,7 @@ from bus.messages.task import (
 )
 
 COMMANDS_KEPT = 10  # The user's own, of which Main is told with their next message.
+INCARNATIONS = 10  # More than an actor can have on one machine.
 
 
 @dataclass
@@ -112,6 +114,8 @@ class Ledger:
     jobs: dict[str, Job] = field(default_factory=dict)
     tasks: dict[str, Task] = field(default_factory=dict)
     attempts: dict[str, Attempt] = field(default_factory=dict)
+    nodes: dict[str, NodeJoined | NodeLost] = field(default_factory=dict)
+    incarnation: int = 0  # For an actor that starts on another machine, or over a new connection.
     last_move: int = 0  # The latest undo or redo that Main knows of.
     running_commands: set[str] = field(default_factory=set)
     commands: deque[CommandFinished] = field(default_factory=lambda: deque(maxlen=COMMANDS_KEPT))
@@ -161,6 +165,10 @@ class Ledger:
             case JobStarted():
                 self.jobs[event.job] = Job(event, attended=event.terms.attended)
                 self.tested.clear()  # The machine may have changed since, though no file has.
+                self.nodes = {n: s for n, s in self.nodes.items() if isinstance(s, NodeJoined)}
+            case NodeJoined() | NodeLost():
+                self.nodes[event.node] = event
+                self.incarnation += INCARNATIONS
             case StartTreeTaken():
                 self.jobs[event.job].start_tree = event.tree
             case JobAttended() if event.job in self.jobs:
@@ -171,7 +179,10 @@ class Ledger:
                 job.answers.setdefault(event.question, event)
             case CommandStarted():
                 self.running_commands.add(event.id)
-            case AgentExited(name="builder") | AgentStarted(name="main", incarnation=0):
+            case AgentStarted(name="main", incarnation=0):  # A new cluster.
+                self.running_commands.clear()
+                self.nodes.clear()
+            case AgentExited(name="builder"):
                 self.running_commands.clear()
             case CommandFinished():
                 self.running_commands.discard(event.id)
@@ -213,6 +224,9 @@ class Ledger:
                 steered = len(task.steering), len(self.tasks.get(task.created.plan, task).steering)
                 self.attempts[event.attempt] = Attempt(event, *steered, done)
                 task.attempts.append(self.attempts[event.attempt])
+            case AttemptMoved():
+                self.attempts[event.attempt].moves.append(event.node)
+                self.incarnation += INCARNATIONS
             case TimeExtended():
                 self.attempts[event.attempt].extensions += 1
             case AttemptFinished():

@@ -106,14 +106,21 @@ class Member(Actor):
         self.state = state
         return job.answers[id]
 
-    def ask_builder(self, command: Command, kind: type[Answer], id: str = "") -> Answer:
+    def ask_builder(
+        self, command: Command, kind: type[Answer], id: str = "", to: str = ""
+    ) -> Answer:
         if isinstance(command, Placed):
             command = command.model_copy(update={"worktree": self.worktree})
         with self.clock.standing_still():
-            return self.request(self.builder(), command, kind, id)
+            return self.request(to or self.builder(), command, kind, id)
+
+    def bring_home(self) -> None:
+        """On a node: make the changes so far safe from its loss. Raises `ToolError`."""
 
     def builder(self) -> str:
         """The builder's name, once it is sure to be there."""
+        if self.launch.node:
+            return f"builder@{self.launch.node}"
         if not self._builder_started:
             self.bus.call("supervisor", StartActor(name="builder", role="builder"), Done)
             self._builder_started = True

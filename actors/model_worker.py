@@ -21,12 +21,14 @@ IDLE_REPLIES = 3  # A model that only talks will not start to act.
 MAX_TURNS = 500  # Ends a model that costs nothing, and so meets no budget, and never finishes.
 EXTENSIONS = 2
 DIFF_CHARACTERS = 40_000  # In a briefing; the rest is an artifact.
+MOVED = "The machine was lost before this call ended, so it has had no effect here."
 
 
 class ModelWorker(Worker):
     tools: ClassVar[Sequence[type[Arguments]]]
     dialogue: Dialogue
     _warned_at = 0.0  # The soft limit that the user has been told of.
+    _unheard_move = False
 
     @abstractmethod
     def briefing(self, dialogue: Dialogue) -> str:
@@ -54,11 +56,24 @@ class ModelWorker(Worker):
         self.bus.timers.append(self._watch_clock)
         if self.launch.name not in dialogue.transcript.reported:
             self._brief(dialogue)
+        elif self.fresh_copy and (
+            self.launch.node or self._move not in dialogue.transcript.reported
+        ):
+            self._unheard_move = True
         while not self.finished:
             if self.interrupted:
                 dialogue.dismiss_calls()
                 raise Interrupted
             self._step(dialogue)
+
+    def finish(self, result: Result) -> None:
+        if hasattr(self, "dialogue"):
+            self.dialogue.flush()
+        super().finish(result)
+
+    @property
+    def _move(self) -> str:
+        return f"{self.launch.name}-moved-{len(self.own.moves)}"
 
     def _brief(self, dialogue: Dialogue) -> None:
         dialogue.dismiss_calls()  # Those that an earlier attempt made after its `finish`.
@@ -77,7 +92,9 @@ class ModelWorker(Worker):
     def _step(self, dialogue: Dialogue) -> None:
         transcript, job = dialogue.transcript, self.ledger.jobs[self.task.created.job]
         most_turns = self.task.created.max_turns if self.launch.role == "executor" else 0
-        if transcript.unanswered:
+        if transcript.unanswered and self._unheard_move:  # They were meant for other files.
+            dialogue.dismiss_calls(MOVED)
+        elif transcript.unanswered:
             self.state = self.state_for(transcript.unanswered[0]["name"])
             dialogue.act()
         elif transcript.idle_replies >= IDLE_REPLIES:
@@ -94,6 +111,9 @@ class ModelWorker(Worker):
             with self.clock.standing_still():
                 self.bus.poll()
         else:
+            if self._unheard_move and not dialogue.may_be_asking:
+                dialogue.say(prompt("step/moved", root=self.root), self._move)
+                self._unheard_move = False
             if not dialogue.may_be_asking:
                 self.before_asking(dialogue)
                 self._warn_of_time(dialogue)
@@ -107,6 +127,7 @@ class ModelWorker(Worker):
 
     def _perform(self, call: Arguments) -> Effect:
         if not isinstance(call, AskFor):
+            self.bring_home()
             return self.conclude(call)
         if call.need == "deeper_model":
             return Effect("The deepest model that is set up goes on from here.")

@@ -35,6 +35,11 @@ class Attempt:
     result: Result | None = None
     lost: str = ""  # Why the supervisor gave up on its worker.
     extensions: int = 0
+    moves: list[str] = field(default_factory=list)  # The machines after its first.
+
+    @property
+    def node(self) -> str:
+        return self.moves[-1] if self.moves else self.started.node
 
     @property
     def title(self) -> str:

@@ -125,7 +125,9 @@ class Client:
     # Waiting
 
     def call(self, to: str, command: Command, kind: type[Answer], id: str = "") -> Answer:
-        pending = self.send(to, command, id)
+        return self.await_answer(self.send(to, command, id), kind)
+
+    def await_answer(self, pending: Pending, kind: type[Answer]) -> Answer:
         while pending.answer is None:
             self.poll()
         return expected(pending.answer, kind)
@@ -165,7 +167,7 @@ class Client:
         )
 
     def _pack(self, envelope: Envelope) -> bytes:
-        return self._screen(pack(envelope))
+        return pack(envelope) if envelope.message.opaque else self._screen(pack(envelope))
 
     def _transmit(self, destination: bytes, data: bytes) -> None:
         with suppress(zmq.Again):  # No broker now. Reconnecting makes both sides resend.

@@ -10,12 +10,13 @@ from bus.messages import (
     conversation,
     debugging,
     job,
+    nodes,
     store,
     symbols,
     task,
     worktrees,
 )
-from bus.messages.base import WIRE_VERSION, Envelope, Event
+from bus.messages.base import WIRE_VERSION, Envelope, Event, Message
 
 # ZeroMQ answers a bigger frame by cutting the connection for good, so senders check too.
 MAX_MESSAGE_BYTES = 32 * 2**20
@@ -28,6 +29,7 @@ MESSAGE_MODULES = (
     conversation,
     debugging,
     job,
+    nodes,
     store,
     symbols,
     task,
@@ -48,6 +50,11 @@ def pack(envelope: Envelope) -> bytes:
             f"{MAX_MESSAGE_BYTES:,}"
         )
     return data
+
+
+def enveloped(message: Message, sender: str = "", cause: str = "") -> bytes:
+    """For what is sent once, past a `Client`."""
+    return pack(Envelope(id="", sender=sender, cause=cause, time=0, message=message))
 
 
 def unpack(data: bytes) -> Envelope:

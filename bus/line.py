@@ -5,8 +5,8 @@ import struct
 from contextlib import suppress
 from typing import Self
 
-from bus.codec import pack, unpack
-from bus.messages.base import Envelope, Message
+from bus.codec import enveloped, unpack
+from bus.messages.base import Message
 
 LENGTH = struct.Struct("!I")
 
@@ -24,7 +24,7 @@ class Line:
         return self.connection.fileno()
 
     def send(self, message: Message) -> None:
-        data = pack(Envelope(id="", sender="", time=0, message=message))
+        data = enveloped(message)
         with suppress(ConnectionError):  # `receive` reports that the other side has gone.
             self.connection.sendall(LENGTH.pack(len(data)) + data)
 

@@ -27,11 +27,18 @@ class Git:
     env: Mapping[str, str] = field(default_factory=dict)
     lock: int | None = None  # Git inherits it, so the lock lasts as long as git even if we die.
 
-    def __call__(self, *arguments: str, feed: bytes = b"") -> bytes:
+    def __call__(
+        self, *arguments: str, feed: bytes | Path = b"", into: Path | None = None
+    ) -> bytes:
+        """Its output, unless that goes `into` a file."""
         # Files, not pipes: git writes a long listing 4 KB at a time, and each would wake us.
-        with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as sink:
-            source.write(feed)
-            source.seek(0)
+        with (
+            feed.open("rb") if isinstance(feed, Path) else tempfile.TemporaryFile() as source,
+            into.open("wb") if into else tempfile.TemporaryFile() as sink,
+        ):
+            if isinstance(feed, bytes):
+                source.write(feed)
+                source.seek(0)
             with self._start(arguments, source.fileno(), sink.fileno()) as process:
                 errors = self._await(process)
             if process.returncode:
@@ -41,7 +48,7 @@ class Git:
                     f"Check the free space and the permissions there and in {self.store}."
                 )
             sink.seek(0)
-            return sink.read()
+            return b"" if into else sink.read()
 
     def _start(self, arguments: tuple[str, ...], source: int, sink: int) -> subprocess.Popen[bytes]:
         inherited = {

@@ -108,6 +108,11 @@ class Project:
         """For other copies of the tree: inside the project, a recursive glob would compile them."""
         return home() / "workspaces" / hashlib.sha256(bytes(self.root)).hexdigest()[:12]
 
+    @property
+    def is_mirror(self) -> bool:
+        """It is what a node keeps of a project on another machine."""
+        return self.root.is_relative_to((home() / "mirrors").resolve())
+
     def worktree(self, number: int) -> "Project":
         """0 is the checkout itself. Some projects take their target's name from their folder's."""
         if not number:

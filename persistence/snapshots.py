@@ -75,6 +75,16 @@ class Snapshots:
         """Asking counts as a use, which keeps it from being pruned next."""
         return bool(tree) and _touch_pin(self.git, tree)
 
+    def pin(self, tree: str) -> None:
+        """Make a snapshot of a tree whose objects have come from elsewhere."""
+        _pin(self.git, tree)
+
+    def check_out(self, tree: str) -> None:
+        """Right after a snapshot: turn its files into those of `tree`, and touch no other."""
+        with self._locked("index", self._project.root) as git:
+            (git.store / "listed").unlink(missing_ok=True)
+            changed(git, env={**git.env, **SPLIT_INDEX})("read-tree", "--reset", "-u", tree)
+
     def pins(self) -> dict[str, float]:
         """Every snapshot, with the time of its last use."""
         pins = self.git.store.glob("refs/trees/" + "?" * 40)
@@ -275,7 +285,10 @@ def _against_index(git: Git, wanted: list[bytes], digest: str) -> tuple[set[byte
 
 
 def _pinned_tree(git: Git) -> str:
-    tree = git("write-tree").decode().strip()
+    return _pin(git, git("write-tree").decode().strip())
+
+
+def _pin(git: Git, tree: str) -> str:
     if not _touch_pin(git, tree):
         # Worktrees may pin the same tree at once. Git overlooks a draft with such a name.
         draft = git.store / "refs/trees" / f"{os.urandom(4).hex()}.lock"

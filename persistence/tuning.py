@@ -1,14 +1,53 @@
 """config.yaml: the user's, and over it that of a project which they trust."""
 
+from typing import Annotated
+
+from pydantic import Field
+
 from bus.messages.settings import Tuning
 from persistence import trust
 from persistence.config import read_yaml
+from persistence.errors import ConfigError
 from persistence.layout import Project, home
+from persistence.nodes import Node
+
+HERE, ALL = "local", "all"
 
 
-def load_tuning(project: Project) -> Tuning:
-    tuning = read_yaml(home() / "config.yaml", Tuning)
+class ConfigFile(Tuning):
+    nodes: dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w.-]{0,39}$")], Node] = {}
+    run_on: str = ""  # The default of --on.
+
+    @property
+    def tuning(self) -> Tuning:
+        """The part that travels with a job."""
+        return Tuning(**{name: getattr(self, name) for name in Tuning.model_fields})
+
+    def nodes_named(self, names: str | None) -> list[str]:
+        """As `--on` takes them; None for the default."""
+        wanted = (self.run_on if names is None else names).replace(",", " ").split()
+        if wanted in ([], [HERE]):
+            return []
+        if wanted == [ALL] and self.nodes:
+            return list(self.nodes)
+        for name in wanted:
+            self.node(name)
+        return list(dict.fromkeys(wanted))
+
+    def node(self, name: str) -> Node:
+        if name not in self.nodes:
+            known = f"Use one of {', '.join(self.nodes)}, or add" if self.nodes else "Add"
+            raise ConfigError(
+                f"There is no node `{name}`. {known} it to {home() / 'config.yaml'}, "
+                f"as in `nodes: {{{name}: {{ssh: me@host}}}}`."
+            )
+        return self.nodes[name]
+
+
+def load_config(project: Project) -> ConfigFile:
+    config = read_yaml(home() / "config.yaml", ConfigFile)
     if trust.standing(project) != "trusted":
-        return tuning
-    own = read_yaml(project.shared / "config.yaml", Tuning)
-    return tuning.model_copy(update={name: getattr(own, name) for name in own.model_fields_set})
+        return config
+    own = read_yaml(project.shared / "config.yaml", ConfigFile)
+    given = {name: getattr(own, name) for name in own.model_fields_set}
+    return config.model_copy(update=given | {"nodes": config.nodes | own.nodes})

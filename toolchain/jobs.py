@@ -1,6 +1,7 @@
 """One pool of compile jobs for all of a user's builds: a job is a lock on a file."""
 
 import fcntl
+import os
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -12,6 +13,11 @@ from toolchain.profile import Site
 PATIENCE_SECONDS = 20  # Keeps an hour's build elsewhere from holding this one up for an hour.
 POLL_SECONDS = "0.05"
 SPARE = "spare"  # One job beyond the pool, for whoever has run out of patience.
+
+
+def usable_cores() -> int:
+    """A scheduler or a container may grant only some of the machine's."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @contextmanager

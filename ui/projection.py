@@ -26,6 +26,7 @@ from bus.messages.job import (
     Rewound,
     UserHeard,
 )
+from bus.messages.nodes import AttemptMoved, NodeJoined, NodeLost
 from bus.messages.task import (
     AttemptFinished,
     AttemptStarted,
@@ -134,6 +135,13 @@ class Projection:
                 return [Note(text=f"The conversation is back before: {one_line(event.text, 60)}")]
             case ModelChosen():
                 return [Note(text=f"The model is {event.model}.")]
+            case NodeJoined():
+                return [Note(text=f"Node {event.node} has joined, with {event.cores} cores.")]
+            case NodeLost():
+                return [Note(text=event.reason, level="warning")]
+            case AttemptMoved():
+                where = f"node {event.node}" if event.node else "this machine"
+                return [Note(text=f"{event.attempt} goes on on {where}.", level="warning")]
             case Notice():
                 return [Note(text=event.text, level="warning")]
             case AgentExited() if event.error:

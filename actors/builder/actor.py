@@ -8,10 +8,12 @@ from pkgutil import resolve_name
 
 from actors.builder import worktrees
 from actors.builder.for_user import confinement_for, run_for_user, uncommitted_diff
+from actors.builder.from_node import land
 from actors.builder.keeper import Keeping, keep_track
 from actors.builder.survey import fresh_build_seconds
 from actors.builder.workshop import Workshop
 from actors.runtime.actor import Actor, Errand
+from bus.client import actor_of
 from bus.line import Line
 from bus.messages.base import Envelope, Failure, Message
 from bus.messages.builder import (
@@ -38,12 +40,15 @@ from bus.messages.conversation import ToolStarted
 from bus.messages.evidence import Artifact
 from bus.messages.job import StartTreeTaken
 from bus.messages.memory import Recall, Recalled
+from bus.messages.nodes import Chunk, Land, Pack
 from bus.messages.store import Fetch, KeepArtifact, Recorded
 from bus.messages.task import TaskPlaced
 from bus.messages.worktrees import MergeTask, PlaceTask, ReleaseWorktree, Settled, Survey, Surveyed
 from persistence.errors import ConfigError, StorageError
+from persistence.git import Pulse
 from persistence.layout import Project
 from persistence.snapshots import Snapshots
+from persistence.transfer import chunk_of
 from persistence.worktrees.slots import Slot
 from tools.host import Interrupted
 from tools.runner import plain_wait
@@ -82,18 +87,17 @@ class Builder(Actor):
                 return keep_track(order, Project(self.root), self._session, lambda: wait([], 0))
             if isinstance(order, MergeTask | ReleaseWorktree):
                 return self._settle(order)
-            project = Project(self.root)
-            if isinstance(order, Placed) and order.worktree:
-                self._slot(order.worktree).held_by(self._session)
-                project = project.worktree(order.worktree)
+            if answer := self._travel(errand.command, lambda: wait([], 0)):
+                return answer
+            project = self._project_at(order.worktree if isinstance(order, Placed) else 0)
             confinement = confinement_for(errand.command.message, project)
             progress = partial(self._progress, order.worktree if isinstance(order, Placed) else 0)
             with Workshop(
                 project, wait, self._keep, progress, confinement, self._recall
             ) as workshop:
                 if isinstance(errand.command.message, RunCommand):
-                    answer = partial(self._answer, workshop=workshop)
-                    return run_for_user(errand.command, self.root, self.bus, wait, answer)
+                    builder = partial(self._answer, workshop=workshop)
+                    return run_for_user(errand.command, self.root, self.bus, wait, builder)
                 return self._answer(errand.command.message, workshop)
         except Interrupted:
             return Failure(kind="interrupted", reason="Interrupted.")
@@ -101,6 +105,31 @@ class Builder(Actor):
             return Failure(kind="config", reason=str(error))
         except StorageError as error:
             return Failure(kind="storage", reason=str(error))
+
+    def _project_at(self, worktree: int) -> Project:
+        if worktree:
+            self._slot(worktree).held_by(self._session)
+        return Project(self.root).worktree(worktree)
+
+    def _travel(self, command: Envelope, pulse: Pulse) -> Message | None:
+        """The answer, if the command moves files between machines."""
+        match order := command.message:
+            case Pack():
+                return chunk_of(Snapshots(self._project_at(order.worktree), pulse), order)
+            case Land():
+                place = self._project_at(order.worktree)
+                more = partial(self.bus.call, actor_of(command.sender), kind=Chunk)
+                if order.worktree:
+                    return land(
+                        place,
+                        self._session,
+                        order,
+                        more,
+                        lambda paths: Snapshots(place).include(*paths),
+                    )
+                cover = partial(self._cover_for_merge, order.job)
+                return land(place, self._session, order, more, cover)
+        return None
 
     def _answer(self, command: Message, workshop: Workshop) -> Message:
         finished: BuildFinished | TestsFinished
@@ -153,7 +182,7 @@ class Builder(Actor):
         try:
             if isinstance(order, ReleaseWorktree):
                 return Settled(result=worktrees.release(slot, self._session, order.task))
-            cover = partial(self._cover_for_merge, order)
+            cover = partial(self._cover_for_merge, order.job)
             return Settled(
                 result=worktrees.merge(slot, self._session, order.job, order.task, cover)
             )
@@ -162,12 +191,12 @@ class Builder(Actor):
                 f"Cannot merge ({error}). Check the free space and the permissions."
             ) from error
 
-    def _cover_for_merge(self, order: MergeTask, paths: Sequence[str]) -> None:
-        start = order.start_tree
+    def _cover_for_merge(self, job: str, paths: Sequence[str]) -> None:
+        start = ""
         for entry in self.bus.fetch(Fetch(stream="job", types=[StartTreeTaken.type])):
-            if isinstance(taken := entry.message, StartTreeTaken) and taken.job == order.job:
-                start = taken.tree  # Another merge may have amended it since the order was given.
-        Snapshots(Project(self.root)).cover(start, paths, partial(self._amend_start, order.job))
+            if isinstance(taken := entry.message, StartTreeTaken) and taken.job == job:
+                start = taken.tree  # The latest, as each merge may amend it.
+        Snapshots(Project(self.root)).cover(start, paths, partial(self._amend_start, job))
 
     def _cover(self, cover: CoverFile, snapshots: Snapshots) -> Recorded:
         seqs: list[int] = []

@@ -19,6 +19,7 @@ from persistence.locks import locked
 from persistence.project_file import build_settings, parse_project_file
 from persistence.snapshots import Snapshots
 from persistence.worktrees.slots import slots_of
+from toolchain.jobs import usable_cores
 from toolchain.profile import Edit, Site
 from toolchain.profiles import no_build, profile_for
 from tools.host import Wait
@@ -56,7 +57,7 @@ class Workshop:
         self._gate_runners = Runners(project.root, wait, self._gate.root)
         self.snapshots = Snapshots(project, self._pulse)
         self.runner = self._runners.get(confinement)
-        jobs = os.cpu_count() or 1
+        jobs = usable_cores()
         settings = build_settings(project)
         self.site = Site(
             project.root, project.build_root, self.runner, jobs, self._log, progress, settings
@@ -198,6 +199,8 @@ def _in_worktree(site: Site, checkout: Project) -> Site:
     """With the user's own values, and room for a second build while other tasks are at work."""
     from toolchain.cpp.cmake.trees import settings_for_copy
 
+    if checkout.is_mirror:  # The user's own build tree is at home.
+        return replace(site, settings=site.settings.model_copy(update={"tree": ""}))
     crowded = sum(slot.status == "in use" for slot in slots_of(checkout)) > 1
     share = math.ceil(site.jobs / 2) if crowded else None
     return replace(site, settings=settings_for_copy(checkout.root, site.settings), share=share)

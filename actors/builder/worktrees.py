@@ -43,7 +43,7 @@ def place(checkout: Project, session: str, order: PlaceTask, pulse: Pulse) -> Ta
 
 def merge(slot: Slot, session: str, job: str, task: str, cover: Cover) -> MergerResult:
     """`session` and `task` are those of the claim."""
-    landing, snapshots = Landing(slot.checkout), Snapshots(slot.checkout)
+    landing = Landing(slot.checkout)
     with turn(slot.checkout):
         landing.roll_back()
         if not landing.has_landed(session, task):
@@ -52,9 +52,7 @@ def merge(slot: Slot, session: str, job: str, task: str, cover: Cover) -> Merger
             cover([os.fsdecode(path) for path in changes])
             steps, conflicts = landing.plan(changes)
             if conflicts:
-                now = snapshots.take()
-                base = snapshots.with_states(now, {path: step[0] for path, step in steps.items()})
-                tree = snapshots.with_states(now, {path: step[1] for path, step in steps.items()})
+                base, tree = landing.trees(steps)
                 slot.save(claim.model_copy(update={"conflict": [base, tree]}))
                 names = [path.decode(errors="replace") for path in conflicts]
                 summary = f"It conflicts with the checkout in {', '.join(names)}."

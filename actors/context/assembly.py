@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from actors.context.facts import project_facts
@@ -9,7 +10,6 @@ from actors.context.history import clipped
 from actors.context.prompts import joined, prompt, tagged
 from actors.context.rules import project_text
 from bus.messages.conversation import Told
-from persistence.layout import Project
 from tools.tool import Workspace
 
 BUDGETS = {  # In characters, of which about four make a token.
@@ -33,11 +33,11 @@ class Context(NamedTuple):
 
 def assemble(
     workspace: Workspace,
+    checkout: Path,
     rules: Mapping[str, str],
     remembered: Mapping[str, str],
     session: Sequence[str],
 ) -> Context:
-    checkout = Project(workspace.root).origin.root
     texts = {"terms": project_text(checkout, "CONTEXT.md"), "project": project_facts(workspace)}
     layers = {
         name: tagged(name, _bounded(text, BUDGETS[name]))

@@ -41,6 +41,7 @@ def receipt_rows(receipt: Receipt) -> list[tuple[str, str]]:
         *(("weakened", f"{each.subject}: {each.detail}") for each in receipt.weakened),
         ("excused", listed(receipt.excused)),
         ("scope", receipt.scope),
+        ("node", receipt.node),
         ("not checked", "; ".join(receipt.not_checked)),
     ]
     return [(label, text) for label, text in rows if text]

@@ -24,7 +24,7 @@ Value = TypeVar("Value")
 
 class Rules:
     def __init__(self, root: Path) -> None:
-        self._root = root
+        self.root = root
         self._listings: dict[str, tuple[object, list[str]]] = {}
         self._files: dict[str, tuple[object, tuple[str, list[Pattern]]]] = {}
 
@@ -42,7 +42,7 @@ class Rules:
         self, cache: dict[str, tuple[object, Value]], name: str, load: Callable[[str], Value]
     ) -> Value | None:
         try:
-            info = os.stat(f"{self._root}/{name}")
+            info = os.stat(f"{self.root}/{name}")
             stamp = info.st_ino, info.st_size, info.st_ctime_ns
             if name not in cache or cache[name][0] != stamp:
                 settled = time.time() - info.st_ctime > SETTLED_SECONDS
@@ -57,7 +57,7 @@ class Rules:
                 return name.endswith(".md") and not name.startswith(".")
             return name in RULE_FILES
 
-        place = self._root / folder
+        place = self.root / folder
         names = os.listdir(place) if os.access(place, os.R_OK) else []
         return [
             os.path.join(folder, name) for name in sorted(n for n in names if is_rule(n.lower()))
@@ -65,11 +65,11 @@ class Rules:
 
     def _read(self, name: str) -> tuple[str, list[Pattern]]:
         """Its text, and the globs of its `paths`."""
-        text = project_text(self._root, name)
+        text = project_text(self.root, name)
         if os.path.dirname(name) not in RULE_FOLDERS or not text.startswith("---"):
             return text, []
         try:
-            document = read_document(self._root / name)
+            document = read_document(self.root / name)
             paths = document.fields.get("paths", [])
             globs = paths.split() if isinstance(paths, str) else map(str, paths)
             return mask(document.body), [from_glob(glob.rstrip(",")) for glob in globs]

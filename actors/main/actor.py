@@ -16,13 +16,21 @@ from actors.main.commands import event_for
 from actors.main.history import rewind_event, rewind_position, undo_news
 from actors.main.outcome import outcome_of
 from actors.main.reports import report
-from actors.member import Member
+from actors.member import Answer, Member
 from actors.specialists.roster import Roster, load_roster
 from actors.step.dialogue import Dialogue, Effect
 from bus.client import Refused
 from bus.line import Line
-from bus.messages.base import Done, Envelope, Event, Failure, Message
-from bus.messages.builder import CompareTrees, Comparison, ListOwnChanges, Snapshot, TakeSnapshot
+from bus.messages.base import Command, Done, Envelope, Event, Failure, Message
+from bus.messages.builder import (
+    CompareTrees,
+    Comparison,
+    ListOwnChanges,
+    RunBuild,
+    RunTests,
+    Snapshot,
+    TakeSnapshot,
+)
 from bus.messages.cluster import Launch
 from bus.messages.context import CompactNow
 from bus.messages.conversation import Notice, ToolFinished
@@ -35,6 +43,7 @@ from bus.messages.job import (
     UserHeard,
     UserSpoke,
 )
+from bus.messages.nodes import NodeLost
 from bus.messages.store import Record, Spent, Tally
 from bus.messages.task import Aborted
 from persistence.errors import StorageError
@@ -42,7 +51,7 @@ from persistence.layout import Project
 from persistence.undo import History
 from tools.catalog import READING, WORKING
 from tools.host import Interrupted
-from tools.tool import Arguments
+from tools.tool import Arguments, ToolError
 
 GATES = 5  # For one job, so that a tree that never stands still ends it too.
 # For one job. They end a model that has no price, and so meets no budget, and never stops.
@@ -255,6 +264,25 @@ class Main(Member):
                 self.commit(Notice(text=str(refused)))
 
     # Main's own calls
+
+    def ask_builder(
+        self, command: Command, kind: type[Answer], id: str = "", to: str = ""
+    ) -> Answer:
+        """In direct mode, builds and tests go to the job's first node that can be reached."""
+        job = self.ledger.open_job
+        if job and isinstance(command, RunBuild | RunTests):
+            order, reasons = command.model_copy(update={"mirrored": True}), []
+            for node in job.started.terms.nodes:
+                try:
+                    return super().ask_builder(order, kind, id, f"builder@{node}")
+                except Refused as refused:
+                    if refused.failure.kind != "node":
+                        raise
+                    reasons.append(str(refused))
+            states = [self.ledger.nodes.get(node) for node in job.started.terms.nodes]
+            if states and not any(isinstance(s, NodeLost) and s.midway for s in states):
+                raise ToolError(f"Nothing was built. {' '.join(reasons)} Tell the user.")
+        return super().ask_builder(command, kind, id, to)
 
     def _take_start_tree(self) -> None:
         job = self.ledger.open_job

@@ -18,5 +18,5 @@ class Merger(Worker):
         job, task, base = self.ledger.jobs[self.task.created.job], self.task.id, self.start_tree
         order: Command = ReleaseWorktree(task=task, worktree=self.worktree, base=base)
         if self.own.started.purpose != "release":
-            order = MergeTask(job=job.id, start_tree=job.start_tree, **dict(order))
+            order = MergeTask(job=job.id, **dict(order))
         self.finish(self.ask_builder(order, Settled, self.launch.name).result)

@@ -19,6 +19,7 @@ from tools import masking
 VERBATIM_ROLES = ("gateway", "store")
 THREADS = 128  # Offloaded commands at once; more wait their turn.
 REMEMBERED_ANSWERS = 128  # So that a resend that crosses its answer is not carried out again.
+PASSING = ("budget", "conflict")  # Refusals that may not hold when the command comes again.
 
 
 class Errand:
@@ -118,7 +119,7 @@ class Actor(Process):
             except Refused as refused:
                 answer = refused.failure
             with self._lock:
-                if not (isinstance(answer, Failure) and answer.kind == "budget"):  # It may rise.
+                if not (isinstance(answer, Failure) and answer.kind in PASSING):
                     self._remember(errand.command.id, answer)
                 del self._errands[errand.command.id]
                 self.state = "working" if self._errands else "idle"

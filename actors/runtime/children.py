@@ -17,6 +17,7 @@ FIRST_BACKOFF_SECONDS = 0.05
 class Role:
     entry: str  # MODULE:CLASS, a `Process`.
     life: Literal["permanent", "on demand", "one attempt"]
+    on_node: str = ""  # Its entry on a node, where that differs.
 
 
 # Permanent roles start in this order. The gateway has an SDK to import, so it goes first.
@@ -26,7 +27,10 @@ ROLES = {
     "store": Role("actors.store.actor:Store", "permanent"),
     "main": Role("actors.main.actor:Main", "permanent"),
     "scheduler": Role("actors.scheduler.actor:Scheduler", "permanent"),
-    "builder": Role("actors.builder.actor:Builder", "on demand"),
+    "builder": Role(
+        "actors.builder.actor:Builder", "on demand", "actors.builder.on_node:NodeBuilder"
+    ),
+    "link": Role("actors.nodes.link:NodeLink", "on demand"),
     "compactor": Role("actors.compactor.actor:Compactor", "on demand"),
     "miner": Role("actors.miner.actor:Miner", "on demand"),
     "curator": Role("actors.curator.actor:Curator", "on demand"),
@@ -40,17 +44,22 @@ ROLES = {
     "researcher": Role("actors.researcher.actor:Researcher", "one attempt"),
 }
 
+BUILDING = ("broker", "store")  # All that a cluster with no model needs.
+ON_A_NODE = ("broker", "builder")
+
 
 @dataclass
 class Child:
     name: str
     role: str
+    first_incarnation: int = 0
     restarts: int = 0
     line: Line | None = None  # None while it is not running.
     start_at: float | None = 0.0  # When it is due to start.
     heartbeat: Heartbeat | None = None
     missed_beats: int = 0
     farewell: Exiting | None = None
+    behind: list[ActorRow] = field(default_factory=list)  # A link's: the actors on its node.
     deaths: list[float] = field(default_factory=list)
 
     @property

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from actors.runtime import orphans
-from actors.runtime.children import ROLES, Child
+from actors.runtime.children import BUILDING, ON_A_NODE, ROLES, Child
 from actors.runtime.claim import claim
 from actors.runtime.process import HEARTBEAT_SECONDS
 from actors.runtime.template import order_actor, reap, start_template
@@ -66,14 +66,15 @@ class Supervisor:
         self, order: OpenCluster, addresses: Addresses, template: Line, starter: Line
     ) -> None:
         self._order, self._addresses, self._starter = order, addresses, starter
-        self._template = Child("template", "template", line=template, start_at=None)
-        self._children = {"template": self._template}
+        self._suffix = order.node and f"@{order.node}"  # Names are unique over all machines.
+        self._template = Child(f"template{self._suffix}", "template", line=template, start_at=None)
+        self._children = {self._template.name: self._template}
         self._finished: set[str] = set()
         self._end: str | None = None  # Why the cluster is to end.
         self._tick_at, self._lonely = time.monotonic() + HEARTBEAT_SECONDS, 0
         self.visitors: set[Line] = set()  # UIs, taps and `air ps`.
         self._attending = {starter}
-        self._bus = Client(addresses, "supervisor")
+        self._bus = Client(addresses, f"supervisor{self._suffix}")
         self._bus.on_command = self._handle
         self._bus.watch(template.fileno(), partial(self._hear_child, self._template, template))
         self._door = socket.create_server(addresses.supervisor, family=socket.AF_UNIX)
@@ -83,9 +84,11 @@ class Supervisor:
         """Return why the cluster ended; nothing if it was asked to."""
         for signum in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(signum, signal.default_int_handler)
-        for name, role in ROLES.items():
-            if role.life == "permanent":
-                self._children[name] = Child(name, name)
+        order, permanent = self._order, [n for n, role in ROLES.items() if role.life == "permanent"]
+        for role in ON_A_NODE if order.node else permanent if order.models else BUILDING:
+            self._children[role + self._suffix] = Child(
+                role + self._suffix, role, order.incarnation
+            )
         self._admit(self._starter)
         try:
             while self._end is None:
@@ -108,7 +111,7 @@ class Supervisor:
             self._bus.answer(command, Failure(kind="invalid", reason="no such command or role"))
             return
         if start.name not in self._finished:
-            self._children.setdefault(start.name, Child(start.name, start.role))
+            self._children.setdefault(start.name, Child(start.name, start.role, start.incarnation))
         self._bus.answer(command, Done())
 
     def _start_due(self) -> float:
@@ -131,7 +134,8 @@ class Supervisor:
         return Launch(
             name=child.name,
             role=child.role,
-            incarnation=child.restarts,
+            incarnation=child.first_incarnation + child.restarts,
+            node=order.node,
             root=order.root,
             sockets=str(self._addresses.folder),
             session="" if child.is_worker else order.session,
@@ -151,11 +155,13 @@ class Supervisor:
                     names = {"name": child.name, "role": child.role}
                     self._record(AgentStarted(**names, pid=message.pid, incarnation=child.restarts))
                 child.heartbeat, child.missed_beats = message, 0
+            case ActorList():
+                child.behind = message.actors
             case Exiting():
                 child.farewell = message
             case None:
                 self._drop(line)
-                child.line = child.heartbeat = None
+                child.line, child.heartbeat, child.behind = None, None, []
                 self._bury(child, child.farewell or Exiting(error="it was killed"))
 
     def _bury(self, child: Child, farewell: Exiting) -> None:
@@ -181,7 +187,7 @@ class Supervisor:
             if child.missed_beats > FROZEN_BEATS and child.heartbeat:
                 child.farewell = Exiting(error="it froze")
                 orphans.kill(child.heartbeat.pid)
-        beat = self._children["main"].heartbeat
+        beat = self._children["main"].heartbeat if "main" in self._children else None
         self._lonely = (
             0 if self._attending or not beat or beat.state != "idle" else self._lonely + 1
         )
@@ -218,9 +224,12 @@ class Supervisor:
     def _hear_visitor(self, line: Line) -> None:
         match line.receive():
             case ListActors():
-                own = ActorRow(name="supervisor", role="supervisor", pid=os.getpid(), state="idle")
+                own = ActorRow(
+                    name=self._bus.name, role="supervisor", pid=os.getpid(), state="idle"
+                )
                 rows = filter(None, (child.row() for child in self._children.values()))
-                line.send(ActorList(actors=[own, *rows]))
+                remote = (row for child in self._children.values() for row in child.behind)
+                line.send(ActorList(actors=[own, *rows, *remote]))
             case Attend():
                 self._attending.add(line)
                 self._lonely = 0

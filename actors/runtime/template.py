@@ -83,7 +83,8 @@ def become_actor(fd: int) -> None:
     if not isinstance(launch := line.receive(), Launch):
         return
     try:
-        kind = resolve_name(ROLES[launch.role].entry)
+        role = ROLES[launch.role]
+        kind = resolve_name((launch.node and role.on_node) or role.entry)
         gc.freeze()
         gc.enable()
         kind(launch, line).run()

@@ -20,10 +20,18 @@ class Scheduler(Member):
             self.commit(*decisions)
         running = job.running if (job := self.ledger.open_job) else []
         self.state = "dispatching" if running else "idle"
-        for started in (attempt.started for attempt in running):
-            if started.attempt not in self._ordered:
-                self._ordered.add(started.attempt)
-                self.bus.send("supervisor", StartActor(name=started.attempt, role=started.role))
+        for node in job.started.terms.nodes if job else ():  # A node's link starts its workers.
+            self._start(StartActor(name=f"link@{node}", role="link"))
+        for attempt in (attempt for attempt in running if not attempt.node):
+            started, incarnation = attempt.started, self.ledger.incarnation * bool(attempt.moves)
+            self._start(
+                StartActor(name=started.attempt, role=started.role, incarnation=incarnation)
+            )
+
+    def _start(self, order: StartActor) -> None:
+        if order.name not in self._ordered:
+            self._ordered.add(order.name)
+            self.bus.send("supervisor", order)
 
     def _panel(self) -> list[Specialist]:
         """Read once for each job, and only if it comes to a panel."""

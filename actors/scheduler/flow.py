@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 from actors.ledger import Job, Ledger
 from actors.scheduler.change import change_step, next_panelist
+from actors.scheduler.placement import HOME, node_for
 from actors.scheduler.plan import first_step, is_steady, plan_step
 from actors.scheduler.steps import COMPLETED, End, Start
 from actors.tasks import Task
+from bus.messages.nodes import AttemptMoved, NodeLost
 from bus.messages.task import (
     Aborted,
     AttemptFinished,
@@ -22,7 +24,7 @@ FIRST_ROLE: dict[str, WorkerRole] = {"change": "executor", "gate": "verifier", "
 # They go on where they stopped, with a warm cache. The others start afresh.
 CONTINUING = ("executor", "architect", "planner")
 
-Decision = AttemptStarted | AttemptFinished | TaskCancelled | TaskFinished
+Decision = AttemptStarted | AttemptMoved | AttemptFinished | TaskCancelled | TaskFinished
 
 
 def decide(ledger: Ledger, panel: Sequence[Specialist] = ()) -> list[Decision]:
@@ -38,6 +40,8 @@ def _decide(task: Task, job: Job, ledger: Ledger, panel: Sequence[Specialist]) -
     if lost := next((attempt for attempt in task.running if attempt.lost), None):
         result = Aborted(status="failed", summary=f"The {lost.title} kept dying: {lost.lost}")
         return [AttemptFinished(task=task.id, attempt=lost.started.attempt, result=result)]
+    if moves := _moves(task, job, ledger):
+        return moves
     step = _next_step(task, job, ledger, panel)
     if isinstance(step, End):
         return _end(task, step)
@@ -45,7 +49,21 @@ def _decide(task: Task, job: Job, ledger: Ledger, panel: Sequence[Specialist]) -
     has_room = len(job.running) < job.tuning.workers or (
         task.created.kind == "plan" and not task.running
     )
-    return [_start(task, step)] if step and has_room else []
+    if not (step and has_room) or (node := node_for(step.role, task, job, ledger)) is None:
+        return []
+    return _end(task, node) if isinstance(node, End) else [_start(task, step, node)]
+
+
+def _moves(task: Task, job: Job, ledger: Ledger) -> list[Decision]:
+    """An attempt whose node is lost goes on elsewhere. One that is to stop does that at home."""
+    for attempt in task.running:
+        state, stops = ledger.nodes.get(attempt.node), job.interrupted or task.cancelled
+        if attempt.node and (isinstance(state, NodeLost) or (stops and state is None)):
+            node = HOME if stops else node_for(attempt.started.role, task, job, ledger)
+            if node is not None:
+                node = HOME if isinstance(node, End) else node
+                return [AttemptMoved(attempt=attempt.started.attempt, node=node)]
+    return []
 
 
 def _next_step(
@@ -80,7 +98,7 @@ def _next_step(
     return End(result.status, result.summary) if isinstance(result, Aborted) else COMPLETED
 
 
-def _start(task: Task, step: Start) -> AttemptStarted:
+def _start(task: Task, step: Start, node: str = HOME) -> AttemptStarted:
     earlier, chosen = task.made_by(step.role), task.created.specialist
     attempt = f"{task.id}-{step.role}-{len(earlier) + 1}"
     goes_on = earlier and step.role in CONTINUING and step.purpose != "fresh look"
@@ -92,6 +110,7 @@ def _start(task: Task, step: Start) -> AttemptStarted:
         purpose=step.purpose,
         specialist=step.specialist or (chosen if chosen and chosen.role == step.role else None),
         isolated=step.isolated,
+        node=node,
     )
 
 

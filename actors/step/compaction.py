@@ -50,6 +50,10 @@ class Compaction:
     def _limit(self) -> float:
         return min(BEGIN_AT * self._window, MOST_TOKENS)
 
+    @property
+    def is_due(self) -> bool:
+        return self._room.tokens >= self._limit
+
     def before_asking(self, job: str) -> None:
         """Waits only if the conversation has outrun its summary."""
         self.take_summary()

@@ -1,10 +1,12 @@
 """The guard's way to the job's policy and to the user."""
 
 import hashlib
+from pathlib import Path
 
 from actors.member import Member
 from bus.messages.job import Choice, QuestionAsked
-from bus.messages.policy import Amendment, Policy
+from bus.messages.policy import Amendment, Policy, Rule
+from tools.guard.rules import literal
 from tools.host import Consent
 
 
@@ -16,7 +18,8 @@ class Consulter:
     @property
     def policy(self) -> Policy:
         job = self._actor.ledger.open_job
-        return job.policy if job else Policy(mode="read-only")
+        policy = job.policy if job else Policy(mode="read-only")
+        return _relocated(policy, self._actor.launch.root) if self._actor.launch.node else policy
 
     def confirm(self, title: str, detail: str, always: Amendment | None = None) -> Consent:
         choices: dict[Choice, str] = {"yes": "Allow once", "always": "Always allow", "no": "Deny"}
@@ -52,3 +55,17 @@ class Consulter:
         return (
             "given" if answer.choice != "no" else "refused" if answer.by_person else "nobody there"
         )
+
+
+def _relocated(policy: Policy, root: str) -> Policy:
+    """A rule that names the project by its path at home holds for a node's copy too."""
+    old, new = f"{literal(Path(policy.project))}/", f"{literal(Path(root))}/"
+
+    def moved(rules: list[Rule]) -> list[Rule]:
+        return [
+            rule.model_copy(update={"pattern": rule.pattern.replace(old, new)}) for rule in rules
+        ]
+
+    return policy.model_copy(
+        update={"rules": moved(policy.rules), "restrictions": moved(policy.restrictions)}
+    )

@@ -31,7 +31,7 @@ from bus.messages.conversation import (
 )
 from bus.messages.job import JobPaused
 from bus.messages.policy import Confinement
-from bus.messages.store import Fetch
+from bus.messages.store import Fetch, Record, Recorded
 from persistence.layout import Project
 from tools.files import settle
 from tools.guard.admission import admit
@@ -80,7 +80,9 @@ class Dialogue:
         self.may_be_asking = self.transcript.awaits_reply
         self._host = BusHost(actor, conversation, self._commit)
         self._runners = Runners(actor.root, self._host.wait)
-        self._rules = Rules(Project(actor.root).origin.root)  # The user edits them in the checkout.
+        # The user edits them in the checkout, which a node does not have.
+        self._rules = Rules(actor.root if actor.launch.node else Project(actor.root).origin.root)
+        self._deferred: list[Event] = []  # In the transcript, but not yet in the journal.
         self.compaction = Compaction(
             actor, conversation, self.transcript, self._context, self._reopen
         )
@@ -157,7 +159,7 @@ class Dialogue:
         )
         ask_id = f"{self.conversation}@{ask.epoch}.{ask.position}"  # The same after a restart.
         try:
-            transcript.apply(self._actor.request("gateway", ask, ModelReplied, ask_id))
+            transcript.apply(self._request(ask, ask_id))
         except (Refused, Interrupted) as error:
             self._catch_up()  # The reply may have been stored all the same.
             kind, name = isinstance(error, Refused) and error.failure.kind, self._actor.launch.name
@@ -183,16 +185,31 @@ class Dialogue:
         if isinstance(output, Effect):
             self._answer(call, ToolOutput(text=output.text), *output.events)
         else:
-            self._answer(call, output)
+            self._answer(call, output, may_defer=bool(self._actor.launch.node))
 
-    def dismiss_calls(self) -> None:
+    def dismiss_calls(self, why: str = "") -> None:
         """Answer the open calls without running them, since a history must answer every call."""
         for call in self.transcript.unanswered:
             text = INTERRUPTED if call["id"] in self.transcript.started else NOT_RUN
-            self._answer(call, ToolOutput(text=text, is_error=True))
+            self._answer(call, ToolOutput(text=why or text, is_error=True))
+
+    def _request(self, ask: Ask, id: str) -> ModelReplied:
+        batch, self._deferred = self._deferred, []
+        if batch:
+            recording = self._actor.bus.send("store", Record(events=[*batch]))
+            try:
+                return self._actor.request("gateway", ask, ModelReplied, id)
+            except Refused as refused:
+                if refused.failure.kind != "conflict":  # Or else it has overtaken the record.
+                    raise
+            finally:
+                self._actor.bus.await_answer(recording, Recorded)
+        return self._actor.request("gateway", ask, ModelReplied, id)
 
     def _prepare(self, job: Job) -> None:
         transcript, conduct = self.transcript, self.transcript.conduct
+        if self.compaction.is_due:  # The compactor reads the journal.
+            self.flush()
         self.compaction.before_asking(job.id)
         if news := rule_news(self._current_rules(), transcript.known_rules):
             self.say(news.text, told=news.told)
@@ -208,7 +225,7 @@ class Dialogue:
         order = Remember(role=actor.model_role, about=about[:ABOUT_CHARACTERS])
         remembered = actor.bus.call("store", order, Remembered).layers
         session = actor.ledger.earlier_words if actor.task_id else []  # Main has heard them itself.
-        return assemble(self.looking, self._current_rules(), remembered, session)
+        return assemble(self.looking, self._rules.root, self._current_rules(), remembered, session)
 
     def _reopen(self, **changes: object) -> None:
         old = self.transcript.epoch
@@ -248,7 +265,9 @@ class Dialogue:
             raise ToolError(f"You have no tool {call['name']!r}. Use {', '.join(offered)}.")
         return self._tools[call["name"]].parse(call["input"])
 
-    def _answer(self, call: Block, output: ToolOutput, *along: Event) -> None:
+    def _answer(
+        self, call: Block, output: ToolOutput, *along: Event, may_defer: bool = False
+    ) -> None:
         finished = ToolFinished(
             conversation=self.conversation,
             position=self.transcript.position,
@@ -256,15 +275,22 @@ class Dialogue:
             name=call["name"],
             output=output,
         )
-        self._commit(finished, *along)
+        self._commit(finished, *along, defer=may_defer and not along)
 
-    def _commit(self, *events: Event) -> None:
+    def _commit(self, *events: Event, defer: bool = False) -> None:
+        """What is deferred leaves with the next commit or request, which saves a round trip."""
         batch, self._host.unrecorded = [*self._host.unrecorded, *events], []
-        if batch:
-            self._actor.commit(*batch)
+        self._deferred += batch
+        if self._deferred and not defer:
+            self.flush()
         for event in batch:
             if isinstance(event, Step):
                 self.transcript.apply(event)
+
+    def flush(self) -> None:
+        batch, self._deferred = self._deferred, []
+        if batch:
+            self._actor.commit(*batch)
 
     def _catch_up(self) -> None:
         known = self.transcript.position

@@ -44,6 +44,10 @@ class BusHost:
         self._consulter = Consulter(self._actor, f"{self._conversation}@{position}")
 
     @property
+    def _in_checkout(self) -> bool:
+        return not (self._actor.worktree or self._actor.launch.node)
+
+    @property
     def policy(self) -> Policy:
         return self._consulter.policy
 
@@ -79,8 +83,8 @@ class BusHost:
 
     def begin_change(self, path: str = "", after: str = "") -> None:
         """What changes from now on is this call's: in that file, or with no `path` in any."""
-        # A worktree's changes reach the user only by a merge, which has its own checkpoint.
-        if (job := self._actor.ledger.open_job) and not self._actor.worktree:
+        # Changes elsewhere reach the user only by a merge, which has its own checkpoint.
+        if (job := self._actor.ledger.open_job) and self._in_checkout:
             self.changing = True
             self._safeguard(
                 BeginChange(
@@ -147,6 +151,7 @@ class BusHost:
         if target:  # One like `format` rewrites sources. During others, only the user does.
             self.begin_change()
         self._commit()
+        self._actor.bring_home()
         command = RunBuild(target=target, confinement=confinement)
         id = self._command_id(confinement)
         return distilled(
@@ -155,6 +160,7 @@ class BusHost:
 
     def test(self, filter: str, confinement: Confinement) -> TestResult:
         self._commit()
+        self._actor.bring_home()
         command = RunTests(filter=filter, confinement=confinement)
         id = self._command_id(confinement)
         result = self._actor.ask_builder(command, TestsFinished, id).result

@@ -21,6 +21,11 @@ class Verifier(Worker):
     def attempt(self) -> None:
         self.state = "verifying"
         receipt = self._check()
+        if landed := self.land():  # Home knows the tree without what the build wrote into it.
+            node = self.launch.node
+            scope = receipt.scope.replace("this machine", f"node {node}")
+            tree = receipt.start_tree if landed.conflicts else landed.tree
+            receipt = receipt.model_copy(update={"tree": tree, "node": node, "scope": scope})
         summary = " ".join(receipt.reasons) or "It builds, and its tests pass."
         green = receipt.verdict == "verified"
         self.finish(

@@ -17,6 +17,7 @@ class Message(Data):
     """Its `type` on the wire and in the journal is its class name in snake case."""
 
     type: ClassVar[str]
+    opaque: ClassVar[bool] = False  # It holds packed files, which masking would corrupt.
 
     def __init_subclass__(cls) -> None:
         cls.type = re.sub(r"(?<!^)(?=[A-Z])", "_", cls.__name__).lower()
@@ -81,6 +82,7 @@ FailureKind = Literal[
     "model",  # The model service refused for good.
     "overflow",  # The conversation no longer fits the model's window.
     "budget",
+    "node",  # The machine that was to carry it out cannot be reached.
 ]
 
 

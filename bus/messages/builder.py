@@ -10,6 +10,7 @@ from bus.messages.policy import Confinement
 
 class Placed(Command):
     worktree: int = 0  # Where it is carried out; 0 is the user's checkout.
+    mirrored: bool = False  # A node is to copy that place first.
 
 
 class Confined(Placed):

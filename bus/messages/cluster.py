@@ -11,10 +11,12 @@ class OpenCluster(Message):
 
     root: str
     session: str  # Its folder.
-    models: ModelSettings
-    keys: dict[str, str] = Field(repr=False)  # By provider.
+    models: ModelSettings | None = None  # Without any, it only builds.
+    keys: dict[str, str] = Field(default={}, repr=False)  # By provider.
     secrets: dict[str, str] = Field(default={}, repr=False)  # To be masked: value -> name.
     tied: bool  # The cluster stops when this line closes.
+    node: str = ""  # It is this node's share of a cluster elsewhere.
+    incarnation: int = 0  # That of its first processes.
 
 
 class ClusterReady(Message):
@@ -33,6 +35,7 @@ class Launch(Message):
     incarnation: int
     root: str
     sockets: str
+    node: str = ""  # Empty at home.
     session: str = ""
     models: ModelSettings | None = None
     keys: dict[str, str] = Field(default={}, repr=False)
@@ -83,6 +86,7 @@ class StartActor(Command):
 
     name: str
     role: str
+    incarnation: int = 0  # Above 0 if the name has been in use on another machine.
 
 
 class AgentStarted(Event):

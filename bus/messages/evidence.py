@@ -155,5 +155,6 @@ class Receipt(Message):
     weakened: list[Weakening] = []
     excused: list[str] = []
     scope: str
+    node: str = ""  # Where it was built and tested, if not here.
     not_checked: list[str] = []
     evidence: str = ""  # The failures, as a model is shown them.

@@ -20,6 +20,7 @@ class Terms(Data):
     plans_confirmed: bool = False
     policy: Policy = Policy()
     tuning: Tuning = Tuning()
+    nodes: list[str] = []  # Where its workers run; none for here.
 
 
 class Submit(Command):

@@ -192,6 +192,7 @@ class AttemptStarted(Event):
     purpose: Purpose = ""
     specialist: Specialist | None = None
     isolated: bool = False  # The part that it begins needs a worktree.
+    node: str = ""  # Empty for home.
 
 
 class TimeExtended(Event):

@@ -26,7 +26,6 @@ class MergeTask(Command):
     """Three-way, into the user's checkout: all of it, or on a conflict nothing. Safe to repeat."""
 
     job: str
-    start_tree: str  # The job's.
     task: str
     worktree: int
     base: str

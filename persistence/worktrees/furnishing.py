@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from persistence.extras import copy_extras
@@ -17,9 +18,7 @@ def furnish(slot: Slot, tree: str, pulse: Pulse) -> str:
     """The worktree's own snapshot. Files that already hold the right bytes keep their mtime."""
     checkout, worktree = slot.checkout, slot.project
     source, own = Snapshots(checkout, pulse), Snapshots(worktree, pulse)
-    _link(slot.folder / ORIGIN_LINK, checkout.root)
-    for name in ("objects", "refs"):  # One store, so that a tree's hash means the same in both.
-        _link(own.git.store / name, source.git.store / name)
+    share_store(slot)
     (own.git.store / "included").unlink(missing_ok=True)
     permissions = source.permissions()
     for name in own.permissions().keys() - permissions.keys():
@@ -46,10 +45,17 @@ def furnish(slot: Slot, tree: str, pulse: Pulse) -> str:
     return taken
 
 
-def _link(link: Path, target: Path) -> None:
-    if not link.is_symlink():
-        link.parent.mkdir(parents=True, exist_ok=True)
-        link.symlink_to(target)
+def share_store(slot: Slot) -> None:
+    """One store, so that a tree's hash means the same in the worktree as in the checkout."""
+    link(slot.folder / ORIGIN_LINK, slot.checkout.root)
+    for name in ("objects", "refs"):
+        link(slot.project.local / ".git" / name, slot.checkout.local / ".git" / name)
+
+
+def link(place: Path, target: Path) -> None:
+    place.parent.mkdir(parents=True, exist_ok=True)
+    with suppress(FileExistsError):
+        place.symlink_to(target)
 
 
 def _is_plain_file(file: Path) -> bool:

@@ -42,6 +42,13 @@ class Landing:
         conflicts.update(path for path in written if self._is_blocked(self._file(path), removed))
         return steps, sorted(conflicts)
 
+    def trees(self, steps: Changes) -> tuple[str, str]:
+        """The checkout's tree, and what the steps would make of it."""
+        snapshots = self._checkpoints.snapshots
+        now = snapshots.take()
+        before = snapshots.with_states(now, {path: step[0] for path, step in steps.items()})
+        return before, snapshots.with_states(now, {path: step[1] for path, step in steps.items()})
+
     def land(self, session: str, job: str, task: str, steps: Changes) -> None:
         self._intent.parent.mkdir(exist_ok=True)
         listed = {os.fsdecode(path): step for path, step in steps.items()}

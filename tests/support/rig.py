@@ -58,6 +58,7 @@ class Rig:
             "OPENAI_BASE_URL": f"{self.server.url}/v1",
         }
         self.command = [AIR]
+        self.homes = [self.home]  # With those of its nodes.
         self._started = []
 
     def _answer(self, request):
@@ -116,7 +117,7 @@ class Rig:
         found = []
         for process in psutil.process_iter():
             with contextlib.suppress(psutil.Error):
-                if process.environ().get("AIR_HOME") == str(self.home):
+                if process.environ().get("AIR_HOME") in map(str, self.homes):
                     found.append(process)
         return found
 

@@ -29,6 +29,7 @@ COMMANDS = {
     "restore": "ui.cli.undo:restore",
     "worktrees": "ui.cli.worktrees:worktrees",
     "memory": "ui.cli.memory:memory",
+    "node": "ui.cli.node:node",
     "trust": "ui.cli.trust:trust",
     "export": "ui.cli.clusters:export",
     "tap": "ui.cli.tap:tap",

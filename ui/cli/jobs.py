@@ -15,7 +15,7 @@ from persistence.errors import ConfigError
 from persistence.layout import Project, Session
 from persistence.permissions import MODES, load_policy, refuse_shipped_state
 from persistence.text import decode
-from persistence.tuning import load_tuning
+from persistence.tuning import load_config
 from ui.cli.app import this_project
 from ui.headless import Request, Run, submit
 from ui.launch import models_for, start_cluster
@@ -34,6 +34,7 @@ as_json = click.option("--json", "as_json", is_flag=True, help="One JSON object 
 @click.option("--budget", metavar="TOKENS|'$5'", help="For this request, over all roles [$20].")
 @click.option("--continue", "-c", "carry_on", is_flag=True, help="In the latest session.")
 @click.option("--detach", is_flag=True, help="Start the job, and leave it running.")
+@click.option("--on", metavar="NODE[,NODE]|all|local", help="Where the workers run.")
 @click.option("--yes", is_flag=True, help="Confirm plans in advance.")
 @click.option("--permissions", type=click.Choice(MODES), help="What it may do unasked [auto].")
 @as_json
@@ -44,6 +45,7 @@ def run(
     budget: str | None,
     carry_on: bool,
     detach: bool,
+    on: str | None,
     yes: bool,
     permissions: Mode | None,
     as_json: bool,
@@ -56,8 +58,14 @@ def run(
     """
     limit = parse_budget(budget) if budget else Terms().budget
     project = this_project()
-    policy, tuning = load_policy(project, permissions), load_tuning(project)
-    terms = Terms(budget=limit, plans_confirmed=yes, policy=policy, tuning=tuning)
+    config = load_config(project)
+    terms = Terms(
+        budget=limit,
+        plans_confirmed=yes,
+        policy=load_policy(project, permissions),
+        tuning=config.tuning,
+        nodes=config.nodes_named(on),
+    )
     request = Request(_text(prompt), terms, direct, model)
     session = session_of(project) if carry_on else None
     try:

@@ -5,12 +5,13 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import NoReturn
+from typing import NoReturn, TypeVar
 
 import click
 
 from actors.builder.workshop import Workshop
-from bus.messages.evidence import Artifact, BuildResult
+from bus.messages.builder import BuildFinished, Confined, RunBuild, RunTests, TestsFinished
+from bus.messages.evidence import Artifact, BuildResult, TestResult
 from bus.messages.policy import Amendment
 from persistence.artifacts import Artifacts
 from persistence.errors import ConfigError, StorageError
@@ -19,6 +20,7 @@ from persistence.local import prepare_local
 from persistence.permissions import load_policy, remember
 from persistence.project_file import remember_system
 from persistence.secrets import secret_variables
+from persistence.tuning import load_config
 from toolchain.profiles import assumption, undecided
 from toolchain.report import render_build, render_tests
 from tools.build import DOWNLOAD_DETAIL, DOWNLOAD_QUESTION, ONLINE, needs_network, online
@@ -30,29 +32,66 @@ from ui.inert import inert
 
 LOGS_KEPT = 20
 
+Finished = TypeVar("Finished", BuildFinished, TestsFinished)
+
+on = click.option("--on", metavar="NODE|local", help="Where to do it.")
+
 
 @click.command()
 @click.argument("target", default="")
-def build(target: str) -> None:
+@on
+def build(target: str, on: str | None) -> None:
     """Build, and print what a model would be shown."""
-    with open_workshop(this_project()) as workshop:
-        result = workshop.build(target)
-    if _may_download(result):
-        with open_workshop(this_project(), network=True) as workshop:
-            result = workshop.build(target)
+
+    def run(network: bool = False) -> BuildResult:
+        if remote := _on_node(on, RunBuild(target=target), BuildFinished, network):
+            return remote.result
+        with open_workshop(this_project(), network) as workshop:
+            return workshop.build(target)
+
+    if _may_download(result := run()):
+        result = run(network=True)
     _report(render_build(result), result, result.log, result.status == "passed")
 
 
 @click.command()
 @click.argument("filter", default="")
-def test(filter: str) -> None:
+@on
+def test(filter: str, on: str | None) -> None:
     """Build, run the tests that match FILTER, and print what a model would be shown."""
-    with open_workshop(this_project()) as workshop:
-        result = workshop.test(filter).result
-    if _may_download(result.build):
-        with open_workshop(this_project(), network=True) as workshop:
-            result = workshop.test(filter).result
+
+    def run(network: bool = False) -> TestResult:
+        if remote := _on_node(on, RunTests(filter=filter), TestsFinished, network):
+            return remote.result
+        with open_workshop(this_project(), network) as workshop:
+            return workshop.test(filter).result
+
+    if _may_download((result := run()).build):
+        result = run(network=True)
     _report(render_tests(result), result.build, result.log or result.build.log, result.green)
+
+
+def _on_node(
+    on: str | None, order: Confined, kind: type[Finished], network: bool
+) -> Finished | None:
+    """None if it is to be done here. Of several nodes, the first is used."""
+    project = this_project()
+    if not (nodes := load_config(project).nodes_named(on)):
+        return None
+    from ui.cli.on_node import run_on
+
+    prepare_local(project)
+    policy = load_policy(project)
+    confinement = build_confinement(policy).model_copy(
+        update={"sandboxed": policy.mode != "trusted"}
+    )
+    order = order.model_copy(
+        update={"confinement": online(confinement) if network else confinement}
+    )
+    try:
+        return run_on(nodes[0], project, order, kind, _logs(project), _progress)
+    finally:
+        _status("")
 
 
 def _may_download(build: BuildResult) -> bool:

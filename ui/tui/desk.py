@@ -19,7 +19,7 @@ from persistence.config import MissingKey, parse_budget
 from persistence.errors import ConfigError, StorageError
 from persistence.layout import Session
 from persistence.permissions import load_policy, refuse_shipped_state
-from persistence.tuning import load_tuning
+from persistence.tuning import load_config
 from tools.guard.notices import protection_notices
 from ui.items import Call, Item, Listing, Note
 from ui.launch import models_for, start_cluster
@@ -215,7 +215,12 @@ class Desk:
     async def submit(self, text: str, *, queued: bool = False, review: bool = False) -> None:
         if len(text) > PROMPT_CHARACTERS:
             raise ConfigError("That is too long for any model. Put it in a file and name that.")
-        current = {"policy": self.policy(), "tuning": load_tuning(self.project)}
+        config = load_config(self.project)
+        current = {
+            "policy": self.policy(),
+            "tuning": config.tuning,
+            "nodes": config.nodes_named(None),
+        }
         terms = self.terms.model_copy(update=current)
         message = Submit(text=text, terms=terms, queued=queued, review=review)
         seq = (await self.ask("main", message, Recorded)).seqs[-1]

@@ -1,0 +1,54 @@
+"""The machines that config.yaml names, and the command that starts air on one."""
+
+import hashlib
+import os
+import shlex
+import sys
+from functools import cache
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel, Field, PositiveFloat, model_validator
+
+PACKAGES = ("actors", "bus", "persistence", "toolchain", "tools", "ui")
+NOT_INSTALLED = 127
+# The cluster has no terminal, so ssh must fail rather than ask. Nothing of ours is forwarded.
+SSH = ("ssh", "-T", "-a", "-x", "-o", "BatchMode=yes", "-o", "ConnectTimeout=15")
+
+
+class Node(BaseModel, extra="forbid", frozen=True, coerce_numbers_to_str=True):
+    ssh: str = Field("", pattern=r"^([^\s-]\S*)?$")  # A destination, as ssh takes it.
+    launch: list[str] = []  # Any command that runs its arguments somewhere.
+    air: str = ""  # The program's path there.
+    patience: PositiveFloat = 30  # Seconds that a break in the link may last.
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if bool(self.ssh) == bool(self.launch):
+            raise ValueError("give either `ssh` or `launch`")
+        return self
+
+    def running(self, script: str) -> list[str]:
+        """The command that runs a shell script there."""
+        words = ["sh", "-c", script]
+        return [*SSH, self.ssh, shlex.join(words)] if self.ssh else [*self.launch, *words]
+
+    def air_command(self, *arguments: str) -> list[str]:
+        """What `air node install` has put there, or ours on a shared disk, or any on its PATH."""
+        installed = f'"${{AIR_HOME:-$HOME/.air}}"/node/{version()}/bin/air'
+        ours = shlex.quote(str(Path(sys.executable).with_name("air")))
+        places = [shlex.quote(self.air)] if self.air else [installed, ours, "air"]
+        run = f'command -v "$air" >/dev/null && exec "$air" {shlex.join(arguments)}'
+        return self.running(f"for air in {' '.join(places)}; do {run}; done; exit {NOT_INSTALLED}")
+
+
+@cache
+def version() -> str:
+    """A digest of air's own files. Two builds with one release number may still differ."""
+    top, digest = Path(__file__).parents[1], hashlib.sha256()
+    for package in PACKAGES:
+        for folder, inner, names in os.walk(top / package):
+            inner[:] = sorted(set(inner) - {"__pycache__", "demo"})
+            for name in sorted(name for name in names if name.endswith((".py", ".md", ".sql"))):
+                digest.update(Path(folder, name).read_bytes())
+    return digest.hexdigest()[:12]
