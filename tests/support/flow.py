@@ -49,9 +49,11 @@ def planner():
 
 
 class Board:
-    def __init__(self, workers=4, panel=()):
+    def __init__(self, workers=4, panel=(), nodes=()):
         self.ledger, self.panel = Ledger(), panel
-        self.apply(JobStarted(job="j1", text="x", terms=Terms(tuning=Tuning(workers=workers))))
+        self.apply(
+            JobStarted(job="j1", text="x", terms=Terms(tuning=Tuning(workers=workers), nodes=nodes))
+        )
 
     def __getitem__(self, task):
         return self.ledger.tasks[task]
