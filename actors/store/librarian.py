@@ -25,7 +25,7 @@ from persistence.layout import Project
 from persistence.memory.harvest import catch_up
 from persistence.memory.memory import Memory
 from persistence.memory.wording import past_repairs
-from persistence.tuning import load_tuning
+from persistence.tuning import load_config
 
 # None of these comes with an ordinary model step.
 OCCASIONS = JobStarted | JobFinished | TaskCreated | AttemptFinished | ModelChosen | CommandFinished
@@ -113,7 +113,7 @@ class Librarian:
             self._report()
 
     def _start_chores(self) -> None:
-        if not (every := load_tuning(self._project).mine_every):
+        if not (every := load_config(self._project).mine_every):
             return
         with Memory(self._project) as memory:
             if due(memory, self._session, every):

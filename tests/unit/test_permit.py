@@ -75,18 +75,30 @@ REPLY = ModelReplied(
         ("store", sent(records(REPLY)), False),
         ("store", sent(records(AttemptFinished(task="a", attempt=OWN, result=executor()))), True),
         ("store", sent(records(AttemptFinished(task="a", attempt=OWN, result=gate()))), False),
-        ("store", sent(records(AttemptFinished(task="b", attempt=OTHER, result=executor()))), False),
+        (
+            "store",
+            sent(records(AttemptFinished(task="b", attempt=OTHER, result=executor()))),
+            False,
+        ),
         ("store", sent(records(QuestionAnswered(question="q", choice="always"))), False),
         ("store", sent(records(JobInterrupted(job="j1")), "builder@big/7"), False),
-        ("store", sent(records(AgentExited(name=OTHER, error="x", restarting=False)), "supervisor@big"), False),
-        ("store", sent(OpenAddress(address="history:", conversation="main", role="executor")), False),
+        (
+            "store",
+            sent(records(AgentExited(name=OTHER, error="x", restarting=False)), "supervisor@big"),
+            False,
+        ),
+        (
+            "store",
+            sent(OpenAddress(address="history:", conversation="main", role="executor")),
+            False,
+        ),
         ("main", sent(Submit(text="x")), False),
         ("supervisor", sent(StartActor(name="x", role="executor")), False),
         ("builder", sent(RunCommand(tool="shell", command="id"), "builder@big"), False),
         ("builder", sent(land(1), "builder@big"), True),
         ("builder", sent(land(0), "builder@big"), False),
     ],
-)  # fmt: skip
+)
 def test_a_node_speaks_only_as_its_own_workers(destination, envelope, allowed):
     assert Permit("big", two_nodes().ledger).allows(destination, envelope) == allowed
 
