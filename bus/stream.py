@@ -14,6 +14,7 @@ from bus.codec import MAX_MESSAGE_BYTES, BadMessage
 READ_BYTES = 2**18
 BACKLOG_BYTES = 4 * MAX_MESSAGE_BYTES  # Beyond this, messages are dropped, and so resent.
 GREETING_BYTES = 2**20  # What a login script may print before the other side speaks.
+NEWLINE = b"\n"  # Ends each frame, as srun holds output back until a line is whole.
 GREETING = b"\nair-node "
 
 
@@ -48,7 +49,7 @@ class Stream:
         return version.decode(errors="replace") if newline else ""
 
     def send(self, frame: Frame) -> None:
-        self._queue(msgpack.packb(frame))
+        self._queue(msgpack.packb(frame) + NEWLINE)
 
     def receive(self) -> Iterator[Frame]:
         """For when `source` is readable. Raises `BadMessage`, after which the stream is useless."""
@@ -58,6 +59,8 @@ class Stream:
                 match fields:
                     case [str(sender), bytes(destination), bytes(data)]:
                         yield Frame(sender, destination, data)
+                    case 10:  # The newline, as msgpack reads it.
+                        pass
                     case _:
                         raise ValueError("no frame")
         except (ValueError, msgpack.UnpackException) as error:

@@ -1,6 +1,7 @@
 """Keeps one node connected: starts it, rides out breaks, starts its workers, and gives it up."""
 
 import hashlib
+import logging
 import socket
 import time
 from pathlib import Path
@@ -22,6 +23,9 @@ from persistence.nodes import version
 from persistence.tuning import load_config
 
 RETRY_SECONDS = 1.0
+MOST_BREAKS = 3  # In a row, soon after joining: such a node would hold its task for ever.
+
+log = logging.getLogger(__name__)
 
 
 class NodeLink(Member):
@@ -37,6 +41,7 @@ class NodeLink(Member):
         self._facts: NodeJoined | None = None  # Of this connection.
         self._worked_at: float | None = None  # When a node that had joined was last heard.
         self._patience, self._due_at = 0.0, 0.0
+        self._joined_at, self._breaks = 0.0, 0
         self._started: set[str] = set()
         self.bus.timers.append(self._next_wait)
 
@@ -88,7 +93,7 @@ class NodeLink(Member):
                 connection.stream.send(Frame("", b"", enveloped(Done())))
         if self._facts:
             if self.state != "joined" or self._node not in self.ledger.nodes:
-                self.state = "joined"
+                self.state, self._joined_at = "joined", now
                 self.commit(self._facts)
             self._start_workers()
 
@@ -105,6 +110,12 @@ class NodeLink(Member):
         if not connection.stream.ended:
             self.bus.unwatch(connection.stream.source)
         said, why = connection.end(), self._fault or why
+        log.warning("the link to %s has ended: %s", self._node, why or said)
+        if self._facts:
+            soon = time.monotonic() - self._joined_at < self._patience
+            self._breaks = self._breaks + 1 if soon else 1
+            if self._breaks > MOST_BREAKS:
+                why = why or f"Its link keeps breaking. {said}"
         self._connection, self._facts, self._greeted, self._fault = None, None, False, ""
         self._started.clear()
         self._relay.close()
@@ -116,7 +127,7 @@ class NodeLink(Member):
     def _lose(self, why: str) -> None:
         midway = self._worked_at is not None or bool(self._permit.running)
         what = "is lost" if midway else "cannot be started"
-        self._worked_at = None
+        self._worked_at, self._breaks = None, 0
         self.commit(
             NodeLost(node=self._node, reason=f"Node {self._node} {what}: {why}", midway=midway)
         )
