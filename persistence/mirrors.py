@@ -86,10 +86,15 @@ def known_trees(hub: Project) -> list[str]:
     return [base for file in files if (base := _read(file).base)][:1]
 
 
+def copies_of(hub: Project) -> list[tuple[Slot, Holding]]:
+    files = hub.workspaces.glob("*/holding.json")
+    return [(Slot(hub, int(file.parent.name)), _read(file)) for file in files]
+
+
 def _candidates(hub: Project, session: str, place: int) -> Iterator[Slot]:
     """Not a copy that this session uses for another place: it may hold changes."""
-    slots = [Slot(hub, int(file.parent.name)) for file in hub.workspaces.glob("*/holding.json")]
-    held = {slot.number: _holding(slot) for slot in slots}
+    copies = copies_of(hub)
+    slots, held = [slot for slot, _ in copies], {slot.number: its for slot, its in copies}
     free = [s for s in slots if held[s.number].session != session or held[s.number].place == place]
     yield from sorted(
         free, key=lambda s: (held[s.number].session != session, held[s.number].place != place)

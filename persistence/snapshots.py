@@ -71,6 +71,11 @@ class Snapshots:
             put(git.store / "listed", note)
             return _pinned_tree(git)
 
+    def latest(self) -> str:
+        """The tree in the index. The next snapshot counts on its objects being there."""
+        with self._locked("index", self._project.root) as git:
+            return _pinned_tree(changed(git, env={**git.env, **SPLIT_INDEX}))
+
     def holds(self, tree: str) -> bool:
         """Asking counts as a use, which keeps it from being pruned next."""
         return bool(tree) and _touch_pin(self.git, tree)

@@ -1,6 +1,8 @@
 """A node's builder. It works in copies of the places at home, and keeps the two in step."""
 
+import logging
 import threading
+import time
 from collections import defaultdict
 
 from actors.builder.actor import Builder
@@ -12,12 +14,18 @@ from bus.messages.cluster import Launch
 from bus.messages.evidence import Artifact
 from bus.messages.nodes import BringHome, Chunk, Land, Landed, Mirror, Mirrored, Pack
 from bus.messages.store import Recorded
+from persistence.errors import StorageError
 from persistence.git import Pulse
 from persistence.layout import Project
+from persistence.mirror_pruning import prune_hub
 from persistence.mirrors import Copy, claim_copy, known_trees
 from persistence.snapshots import Snapshots
 from persistence.states import ABSENT, State
 from persistence.transfer import chunk_of, receive
+
+PRUNE_SECONDS = 3600
+
+log = logging.getLogger(__name__)
 
 
 class NodeBuilder(Builder):
@@ -27,6 +35,7 @@ class NodeBuilder(Builder):
         self._copies: dict[int, Copy] = {}  # By the worktree at home.
         self._turns: dict[int, threading.Lock] = defaultdict(threading.Lock)
         self._claiming = threading.Lock()
+        self._prune_at = 0.0
 
     def _travel(self, command: Envelope, pulse: Pulse) -> Message | None:
         match order := command.message:
@@ -75,6 +84,9 @@ class NodeBuilder(Builder):
             for tree in filter(None, order.also):
                 if not Snapshots(self._hub).holds(tree):
                     self._pull(Pack(tree=tree, have=[copy.holding.base]), pulse)
+        if time.monotonic() >= self._prune_at:
+            self._prune_at = time.monotonic() + PRUNE_SECONDS
+            threading.Thread(target=_prune, args=(self._hub,), daemon=True).start()
         return Mirrored(root=str(copy.project.root), fresh=fresh)
 
     def _bring_home(self, order: BringHome, pulse: Pulse) -> Landed:
@@ -109,6 +121,17 @@ class NodeBuilder(Builder):
         if now != tree or tree != copy.holding.base:
             kept = {path: state for path, (wanted, state) in byproducts.items() if wanted == ABSENT}
             copy.lay_out(tree, kept, pulse)
+
+
+def _prune(hub: Project) -> None:
+    def built(copy: Project) -> tuple[str, str]:
+        memory = BuildMemory.load(copy)
+        return memory.tree, memory.left
+
+    try:
+        prune_hub(hub, built)
+    except (StorageError, OSError) as error:  # No job needs it, and it is tried again.
+        log.warning("cannot prune the snapshots: %s", error)
 
 
 def _byproducts(
