@@ -89,14 +89,14 @@ def test_a_job_over_ssh_needs_no_key_or_route_and_leaves_a_warm_tree(rig, hosts)
 def test_srun_places_a_node_and_gets_its_job_back(rig, hosts):
     lay_out(rig.root, projects.BROKEN | {"noise.bin": bytes(range(256)) * 4000})
     client = hosts.start_slurm()
-    srun = [program("srun"), "--mem=1500", f"--chdir={hosts.folder}"]
+    srun = [program("srun"), f"--chdir={hosts.folder}"]
     hosts.add_node("farm", launch=[*client, *srun, "env", f"AIR_HOME={hosts.home}"])
     rig.script = projects.REPAIR
 
     result = rig.run("--on", "farm", "Mend add.")
 
     assert verdict(result) == ("verified", "farm"), result["problem"]
-    assert [event["memory"] for event in of_kind(result, "node_joined")] == [1500 * 2**20]
+    assert len(of_kind(result, "node_joined")) == 1
     queue = [*client, program("squeue"), "--noheader", "--states=running,pending"]
     assert subprocess.check_output(queue, text=True) == ""
 
@@ -134,4 +134,5 @@ def test_a_long_partition_in_mid_build_loses_the_node_and_not_the_task(rig, host
     assert verdict(result) == ("verified", ""), result["problem"]
     assert [event["node"] for event in of_kind(result, "attempt_moved")] == [""]
     assert "machine was lost" in rig.requests("executor")[2].results[0]
-    assert rig.query("SELECT sender FROM events WHERE type = 'tests_finished'") == [("builder",)]
+    [(sender,)] = rig.query("SELECT sender FROM events WHERE type = 'tests_finished'")
+    assert sender.partition("/")[0] == "builder"

@@ -80,7 +80,8 @@ def daemon(command, ready, env=None):
         try:
             while ready.encode() not in said:
                 assert select.select([process.stdout], [], [], WAIT_SECONDS)[0], said.decode()
-                assert (more := os.read(process.stdout.fileno(), 2**16)), said.decode()
+                more = os.read(process.stdout.fileno(), 2**16)
+                assert more, said.decode()
                 said += more
             drain = subprocess.Popen(["cat"], stdin=process.stdout, stdout=rest)
             yield process
