@@ -20,6 +20,12 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def pool_size() -> int:
+    """A distributed compiler is of use only with more jobs than there are cores here."""
+    wanted = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", "")
+    return int(wanted) if wanted.isdecimal() and int(wanted) else usable_cores()
+
+
 @contextmanager
 def compile_jobs(site: Site) -> Iterator[int]:
     """Holds the jobs that are free, and yields their number. It waits until there is one."""

@@ -51,6 +51,9 @@ class Transcript:
         skimmer.end()
         return ended
 
+    def has(self, text: bytes) -> bool:
+        return text in self._log.content()
+
     def keep(self, summary: str) -> Artifact:
         return self._site.keep(self._log.content(), summary)
 

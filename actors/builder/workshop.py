@@ -19,11 +19,11 @@ from persistence.locks import locked
 from persistence.project_file import build_settings, parse_project_file
 from persistence.snapshots import Snapshots
 from persistence.worktrees.slots import slots_of
-from toolchain.jobs import usable_cores
+from toolchain.jobs import pool_size
 from toolchain.profile import Edit, Site
 from toolchain.profiles import no_build, profile_for
 from tools.host import Wait
-from tools.sandbox.denials import denied
+from tools.sandbox.denials import denied, undistributed
 from tools.sandbox.runners import Runners
 
 LOCK_POLL_SECONDS = 0.1
@@ -57,7 +57,7 @@ class Workshop:
         self._gate_runners = Runners(project.root, wait, self._gate.root)
         self.snapshots = Snapshots(project, self._pulse)
         self.runner = self._runners.get(confinement)
-        jobs = usable_cores()
+        jobs = pool_size()
         settings = build_settings(project)
         self.site = Site(
             project.root, project.build_root, self.runner, jobs, self._log, progress, settings
@@ -83,7 +83,8 @@ class Workshop:
         if not target:
             note_build(self.project, result, watch.cold)
         if result.status == "passed":
-            return result
+            log = self._latest_log.decode(errors="replace")
+            return result.model_copy(update={"denied": undistributed(log, self.confinement)})
         return self._with_past(TestResult(build=self._explained(result))).build
 
     def test(self, filter: str) -> TestsFinished:

@@ -59,7 +59,9 @@ class Adapter(ABC):
             result = self._build(target, transcript)
         except Unavailable as error:
             result = BuildResult(status="unavailable", problem=str(error))
-        log = transcript.keep("build log") if result.diagnostics else None
+        # distcc speaks only when it is in trouble, and then compiles here all the same.
+        notable = result.diagnostics or transcript.has(b"distcc[")
+        log = transcript.keep("build log") if notable else None
         return result.model_copy(
             update={"commands": transcript.commands, "seconds": transcript.seconds, "log": log}
         )

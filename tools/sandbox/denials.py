@@ -15,6 +15,7 @@ OFFLINE = re.compile(
     r"|Name or service not known|nodename nor servname|Failed to establish a new connection"
     r"|Unable to connect to remote|unable to resolve host address"
 )
+UNDISTRIBUTED = re.compile(r"distcc\[\d+\].*(?:failed to distribute|connect to .* failed)")
 SIGNS = {
     "Read-only file system": "a write",
     "Device or resource busy": "moving or removing a protected path",
@@ -43,6 +44,8 @@ def denied(output: str, confinement: Confinement, root: Path) -> str:
         return ""
     if not confinement.grants.network and OFFLINE.search(output):
         return NETWORK
+    if what := undistributed(output, confinement):
+        return what
     for sign, what in SIGNS.items():
         if sign in output:
             return f"{what} ({_line_with(sign, output)})"
@@ -51,6 +54,12 @@ def denied(output: str, confinement: Confinement, root: Path) -> str:
         if place in output and any(sign in _line_with(place, output) for sign in UNSEEN):
             return f"reading {place}"
     return ""
+
+
+def undistributed(output: str, confinement: Confinement) -> str:
+    """distcc then compiles here, so even a build that passes is worth the remark."""
+    offline = confinement.sandboxed and not confinement.grants.network
+    return "distcc the network, and so its hosts" * bool(offline and UNDISTRIBUTED.search(output))
 
 
 def _line_with(text: str, output: str) -> str:

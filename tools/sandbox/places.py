@@ -54,6 +54,8 @@ CACHES = (
     "Library/Caches/ccache",
     ".cache/sccache",
     "Library/Caches/Mozilla.sccache",
+    ".distcc/lock",
+    ".distcc/state",
     ".conan2/p",
     ".conan/data",
     ".cache/vcpkg",
@@ -63,6 +65,7 @@ CACHES = (
 MOVED_CACHES = {
     "CCACHE_DIR": ("",),
     "SCCACHE_DIR": ("",),
+    "DISTCC_DIR": ("lock", "state"),
     "CONAN_HOME": ("p",),
     "VCPKG_ROOT": ("downloads", "buildtrees", "packages"),
     "VCPKG_DOWNLOADS": ("",),

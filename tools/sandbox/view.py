@@ -70,6 +70,8 @@ def _within(path: Path, *folders: Path) -> bool:
 def _caches() -> list[Path]:
     usual = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     wanted = [usual / name for name in ("ccache", "sccache", "vcpkg") if shutil.which(name)]
+    if shutil.which("distcc"):
+        wanted += [Path.home() / name for name in CACHES if name.startswith(".distcc/")]
     for variable, parts in MOVED_CACHES.items():
         if os.path.isabs(folder := os.environ.get(variable, "")):
             wanted += [Path(folder, part) for part in parts]
