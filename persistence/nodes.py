@@ -12,21 +12,28 @@ from pydantic import BaseModel, Field, PositiveFloat, model_validator
 
 PACKAGES = ("actors", "bus", "persistence", "toolchain", "tools", "ui")
 NOT_INSTALLED = 127
+NAME = r"[A-Za-z0-9][\w.-]{0,39}"
+DESTINATION = r"[^\s-]\S*"
 # The cluster has no terminal, so ssh must fail rather than ask. Nothing of ours is forwarded.
 SSH = ("ssh", "-T", "-a", "-x", "-o", "BatchMode=yes", "-o", "ConnectTimeout=15")
 
 
 class Node(BaseModel, extra="forbid", frozen=True, coerce_numbers_to_str=True):
-    ssh: str = Field("", pattern=r"^([^\s-]\S*)?$")  # A destination, as ssh takes it.
+    ssh: str = Field(default="", pattern=f"^({DESTINATION})?$")  # A destination, as ssh takes it.
     launch: list[str] = []  # Any command that runs its arguments somewhere.
+    ticket: str = Field(default="", pattern=f"^({NAME})?$")  # Set for a standing node: its name.
     air: str = ""  # The program's path there.
     patience: PositiveFloat = 30  # Seconds that a break in the link may last.
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:
-        if bool(self.ssh) == bool(self.launch):
+        if sum(map(bool, (self.ssh, self.launch, self.ticket))) != 1:
             raise ValueError("give either `ssh` or `launch`")
         return self
+
+    @property
+    def way(self) -> str:
+        return f"ssh {self.ssh}" if self.ssh else shlex.join(self.launch) or "ticket"
 
     def running(self, script: str) -> list[str]:
         """The command that runs a shell script there."""
@@ -35,6 +42,9 @@ class Node(BaseModel, extra="forbid", frozen=True, coerce_numbers_to_str=True):
 
     def air_command(self, *arguments: str) -> list[str]:
         """What `air node install` has put there, or ours on a shared disk, or any on its PATH."""
+        if self.ticket:
+            bridge = [sys.executable, "-P", "-E", "-m", "actors.nodes.bridge"]
+            return [*bridge, self.ticket, *arguments]
         installed = f'"${{AIR_HOME:-$HOME/.air}}"/node/{version()}/bin/air'
         ours = shlex.quote(str(Path(sys.executable).with_name("air")))
         places = [shlex.quote(self.air)] if self.air else [installed, ours, "air"]

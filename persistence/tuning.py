@@ -9,13 +9,14 @@ from persistence import trust
 from persistence.config import read_yaml
 from persistence.errors import ConfigError
 from persistence.layout import Project, home
-from persistence.nodes import Node
+from persistence.nodes import NAME, Node
+from persistence.tickets import admissions
 
 HERE, ALL = "local", "all"
 
 
 class ConfigFile(Tuning):
-    nodes: dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w.-]{0,39}$")], Node] = {}
+    nodes: dict[Annotated[str, Field(pattern=f"^{NAME}$")], Node] = {}
     run_on: str = ""  # The default of --on.
 
     @property
@@ -46,6 +47,8 @@ class ConfigFile(Tuning):
 
 def load_config(project: Project) -> ConfigFile:
     config = read_yaml(home() / "config.yaml", ConfigFile)
+    standing = {name: Node(ticket=name, patience=a.patience) for name, a in admissions().items()}
+    config = config.model_copy(update={"nodes": standing | config.nodes})
     if trust.standing(project) != "trusted":
         return config
     own = read_yaml(project.shared / "config.yaml", ConfigFile)

@@ -66,6 +66,7 @@ class Handover(Item):
     task: str
     specialist: str = ""
     purpose: str = ""
+    node: str = ""
 
     @property
     def name(self) -> str:
@@ -73,7 +74,7 @@ class Handover(Item):
 
     @property
     def about(self) -> str:
-        return ", ".join(filter(None, [self.task, self.purpose]))
+        return ", ".join(filter(None, [self.task, self.purpose, self.node and f"on {self.node}"]))
 
 
 @dataclass(eq=False, kw_only=True)

@@ -21,6 +21,7 @@ from bus.messages.conversation import (
 from bus.messages.job import (
     JobFinished,
     JobResumed,
+    JobStarted,
     ModeChanged,
     QuestionAnswered,
     Rewound,
@@ -38,7 +39,7 @@ from ui.inert import one_line
 from ui.items import Briefing, Call, Ending, Handover, Item, Note, Speech, UserWords, Verdict
 from ui.status import Status
 from ui.team import Team, purpose_of, short
-from ui.words import allowance
+from ui.words import allowance, machine
 
 LIVE_CHARACTERS = 2000
 REASON_CHARACTERS = 400
@@ -62,6 +63,12 @@ class Projection:
         """Why the job waits for more budget."""
         job = self.ledger.open_job
         return job.paused if job and job.pauses else ""
+
+    @property
+    def awaited(self) -> list[str]:
+        """The open job's nodes that have not answered yet."""
+        job = self.ledger.open_job
+        return [n for n in job.started.terms.nodes if n not in self.ledger.nodes] if job else []
 
     def apply(self, entry: Envelope) -> list[Item]:
         """Return the items that are new or have changed."""
@@ -135,13 +142,15 @@ class Projection:
                 return [Note(text=f"The conversation is back before: {one_line(event.text, 60)}")]
             case ModelChosen():
                 return [Note(text=f"The model is {event.model}.")]
+            case JobStarted() if self.awaited:
+                return [Note(text=f"Waiting for {', '.join(self.awaited)}.", level="news")]
             case NodeJoined():
-                return [Note(text=f"Node {event.node} has joined, with {event.cores} cores.")]
+                return [Note(text=f"Node {event.node} has joined: {machine(event)}.", level="news")]
             case NodeLost():
                 return [Note(text=event.reason, level="warning")]
             case AttemptMoved():
                 where = f"node {event.node}" if event.node else "this machine"
-                return [Note(text=f"{event.attempt} goes on on {where}.", level="warning")]
+                return [Note(text=f"{event.attempt} continues on {where}.", level="warning")]
             case Notice():
                 return [Note(text=event.text, level="warning")]
             case AgentExited() if event.error:
@@ -229,6 +238,7 @@ def _handover(attempt: Attempt) -> Handover:
         task=started.task,
         specialist=started.specialist.name if started.specialist else "",
         purpose=purpose_of(attempt),
+        node=attempt.node,
     )
 
 

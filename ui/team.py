@@ -16,6 +16,10 @@ def purpose_of(attempt: Attempt) -> str:
     return PURPOSES.get(attempt.started.purpose, attempt.started.purpose)
 
 
+def at(attempt: Attempt) -> str:
+    return f"@{attempt.node}" if attempt.node else ""
+
+
 class Team:
     """A worker that has company keeps its tag until its attempt ends."""
 

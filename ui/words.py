@@ -1,6 +1,7 @@
 """Numbers, in few characters."""
 
 from bus.messages.conversation import Budget, Usage
+from bus.messages.nodes import NodeJoined
 
 
 def count(number: int) -> str:
@@ -14,6 +15,15 @@ def duration(seconds: float) -> str:
     if minutes >= 60:
         return f"{minutes // 60}h{minutes % 60:02}m"
     return f"{minutes}m{rest:02}s" if minutes else f"{rest}s"
+
+
+def gigabytes(size: int) -> str:
+    return f"{size / 2**30:.{int(size < 10 * 2**30)}f} GB"
+
+
+def machine(node: NodeJoined) -> str:
+    cores = f"{node.cores} core{'s' * (node.cores != 1)}"
+    return f"{cores}, {gigabytes(node.memory)}, {' '.join(node.compilers) or 'no compiler'}"
 
 
 def cost(usage: Usage) -> str:

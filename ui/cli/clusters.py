@@ -31,7 +31,7 @@ def ps(session: str | None, as_json: bool) -> None:
     if as_json:
         click.echo(json.dumps(rows))
     elif rows:
-        _table(list(rows[0]), [list(row.values()) for row in rows])
+        table(list(rows[0]), [list(row.values()) for row in rows])
     else:
         click.echo("Nothing is running.")
 
@@ -64,7 +64,7 @@ def sessions(as_json: bool) -> None:
             ]
             for each in summaries
         ]
-        _table(["session", "started", "status", "tokens", "cost", "request"], rows)
+        table(["session", "started", "status", "tokens", "cost", "request"], rows)
     else:
         click.echo("No sessions yet. Start one with `air` or `air run`.")
 
@@ -84,7 +84,7 @@ def _running(session: str | None) -> Cluster | None:
     )
 
 
-def _table(header: list[str], rows: Sequence[Sequence[object]]) -> None:
+def table(header: list[str], rows: Sequence[Sequence[object]]) -> None:
     cells = [[name.upper() for name in header], *([str(cell) for cell in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:

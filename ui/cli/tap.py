@@ -44,9 +44,14 @@ def tap(
     """Show bus traffic: events, and routed commands with their answers.
 
     Each filter may be repeated. A message must match one value of every filter that is given.
+    SESSION may be ssh://[USER@]HOST[:PORT]/PATH, for a project on another machine.
     """
     if rates and (why is not None or full):
         raise click.UsageError("--rates shows no messages, so leave out --why and --full.")
+    if session and session.startswith("ssh:"):
+        from ui.cli.elsewhere import run_there
+
+        run_there(session, terminal=sys.stdin.isatty() and sys.stdout.isatty())
     chosen = session_of(this_project(), session)
     wanted = Filter(topics, actors, tasks, partial(causes.issuer, chosen))
     terminal = sys.stdout.isatty() and os.environ.get("TERM") != "dumb"

@@ -16,6 +16,7 @@ from ui.tui.opening import Opening, in_terminal, open_tui
 @click.option("--model", "-m", metavar="PROVIDER/MODEL")
 @click.option("--budget", metavar="TOKENS|'$5'", help="For each request, over all roles [$20].")
 @click.option("--permissions", metavar="MODE", help="read-only, ask, auto or trusted [auto].")
+@click.option("--on", metavar="NODE[,NODE]|all|local", help="Where the workers run.")
 def chat(
     prompt: list[str],
     carry_on: bool,
@@ -23,6 +24,7 @@ def chat(
     model: str | None,
     budget: str | None,
     permissions: str | None,
+    on: str | None,
 ) -> None:
     """Open the TUI. This is the default command."""
     _need_terminal()
@@ -40,6 +42,7 @@ def chat(
         model=model,
         budget=budget,
         permissions=mode,
+        on=on,
     )
     sys.exit(open_tui(opening))
 
@@ -48,8 +51,15 @@ def chat(
 @click.argument("session", default="")
 @click.option("--observe", is_flag=True, help="Only watch.")
 def attach(session: str, observe: bool) -> None:
-    """Open the TUI on a session, and show all that has happened in it."""
+    """Open the TUI on a session, and show all that has happened in it.
+
+    SESSION may be ssh://[USER@]HOST[:PORT]/PATH, for a project on another machine.
+    """
     _need_terminal()
+    if session.startswith("ssh:"):
+        from ui.cli.elsewhere import run_there
+
+        run_there(session, terminal=True)
     sys.exit(open_tui(Opening(this_project(), session, observe=observe)))
 
 

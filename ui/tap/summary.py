@@ -27,6 +27,7 @@ from bus.messages.job import (
     Submit,
     UserSpoke,
 )
+from bus.messages.nodes import AttemptMoved, NodeJoined, NodeLost
 from bus.messages.store import Page, Record
 from bus.messages.task import (
     AttemptFinished,
@@ -37,7 +38,7 @@ from bus.messages.task import (
     TimeExtended,
 )
 from ui.inert import one_line
-from ui.words import allowance, count, spending
+from ui.words import allowance, count, machine, spending
 
 VALUE_CHARACTERS = 60  # So that one long field does not push the others off the line.
 ITEMS = 4  # Of a list or a mapping, for the same reason.
@@ -70,7 +71,14 @@ def _gist(message: Message) -> str:
         case AttemptStarted():
             name = message.specialist.name if message.specialist else ""
             traits = [name, message.purpose, "isolated" * message.isolated]
+            traits += [f"on {message.node}"] * bool(message.node)
             return ", ".join(filter(None, [message.attempt, *traits]))
+        case NodeJoined():
+            return f"{message.node}: {machine(message)}"
+        case NodeLost():
+            return message.reason
+        case AttemptMoved():
+            return f"{message.attempt} to {message.node or 'this machine'}"
         case TimeExtended():
             return f"{message.attempt} {_quoted(message.reason)}"
         case JobPaused():

@@ -69,6 +69,12 @@ async def _memory(desk: "Desk", line: str) -> None:
     await memory.run(desk, line)
 
 
+async def _nodes(desk: "Desk", line: str) -> None:
+    from ui.tui import nodes  # Kept off the way to the first frame.
+
+    await nodes.run(desk, line)
+
+
 _looks = partial(SlashCommand, observers=True)
 _local = partial(SlashCommand, observers=True, offline=True)
 COMMANDS = [
@@ -90,6 +96,7 @@ COMMANDS = [
     SlashCommand("mode", "switch between direct mode and the team", actions.mode),
     SlashCommand("model", "choose the model", actions.model, ("models",), "m"),
     _looks("agents", "watch one worker's own transcript", viewers.worker, ("workers",), "a"),
+    _local("nodes", "the machines, and where requests run", _nodes),
     _looks("cost", "tokens and cost by role", actions.cost, ("usage",)),
     SlashCommand("budget", "give a paused job more: 200k tokens, or $5", actions.budget),
     _looks("context", "what fills Main's context", actions.context),

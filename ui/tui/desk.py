@@ -48,6 +48,7 @@ class Desk:
         self.connection: Connection | None = None
         self.leaving = False
         self.chosen_mode = self.opening.permissions  # It outranks the files.
+        self._chosen_nodes = self.opening.on  # As `--on` takes them; None for the files'.
         self._turn = asyncio.Lock()  # What the user enters takes effect in that order.
         self.terms = Terms(attended=True)
         self._told: list[str] = []
@@ -85,6 +86,12 @@ class Desk:
         self.paint()
         return policy
 
+    def choose_nodes(self, names: str | None) -> list[str]:
+        self.screen.facts.nodes = nodes = load_config(self.project).nodes_named(names)
+        self._chosen_nodes = names
+        self.paint()
+        return nodes
+
     async def guarded(self, work: Awaitable[object]) -> None:
         try:
             await work
@@ -99,11 +106,14 @@ class Desk:
         try:
             if opening.budget:
                 self.terms = Terms(attended=True, budget=parse_budget(opening.budget))
+            if opening.on:  # Before a session is made for it.
+                load_config(self.project).nodes_named(opening.on)
             wanted = opening.session
             session = None if wanted is None else session_of(self.project, wanted)
             if not await self._open_with_a_key(session):
                 return
             self.policy()
+            await self.guarded(self._show_nodes())
             if opening.model:
                 await self.ask("gateway", ChooseModel(model=opening.model), Done)
             if opening.direct is not None:
@@ -112,6 +122,9 @@ class Desk:
                 await self.submit(opening.prompt)
         except USER_ERRORS as error:
             self.app.exit(f"air: {error}", 2 if isinstance(error, ConfigError | Refused) else 1)
+
+    async def _show_nodes(self) -> None:
+        self.choose_nodes(self._chosen_nodes)
 
     async def _open_with_a_key(self, session: Session | None) -> bool:
         while True:
@@ -219,7 +232,7 @@ class Desk:
         current = {
             "policy": self.policy(),
             "tuning": config.tuning,
-            "nodes": config.nodes_named(None),
+            "nodes": self.choose_nodes(self._chosen_nodes),
         }
         terms = self.terms.model_copy(update=current)
         message = Submit(text=text, terms=terms, queued=queued, review=review)

@@ -7,7 +7,7 @@ from bus.messages.conversation import Usage
 from bus.messages.task import VerifierResult
 from ui.inert import one_line
 from ui.projection import Projection
-from ui.team import purpose_of
+from ui.team import at, purpose_of
 from ui.tui.labels import label
 from ui.tui.palette import PALETTES, Palette
 from ui.tui.preferences import Preferences
@@ -23,6 +23,7 @@ class Facts:
     opened: float = 0.0
     git: str = ""
     permissions: str = "auto"  # The mode of the next job.
+    nodes: list[str] = field(default_factory=list)  # Where the next job runs.
     usage: dict[str, Usage] = field(default_factory=dict)  # By role, over the session.
 
     @property
@@ -39,7 +40,7 @@ class Facts:
 
     def name_of(self, attempt: Attempt) -> str:
         purpose = "" if attempt.started.purpose in ("panel", "release") else purpose_of(attempt)
-        return one_line(self.say(purpose or attempt.title))
+        return one_line(self.say(purpose or attempt.title) + at(attempt))
 
     def say(self, word: str) -> str:
         return label(word, self.preferences.language)

@@ -7,6 +7,7 @@ from rich.text import Text
 
 from actors.tasks import Attempt
 from ui.inert import one_line
+from ui.team import at
 from ui.tui.facts import Facts
 from ui.words import cost, count, duration
 
@@ -22,10 +23,10 @@ SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 def hud(facts: Facts, width: int) -> Text:
     """The session's line, and then as many lines as the preset's parts need."""
     preset = facts.preferences.hud
-    session = [_model(facts), _context(facts)]
+    session: list[Text | None] = [_model(facts), _context(facts)]
     work = []
     if preset != "minimal":
-        session += [_place(facts), Text(cost(facts.total), facts.palette.muted)]
+        session += [_place(facts), _nodes(facts), Text(cost(facts.total), facts.palette.muted)]
         work = [_tasks(facts), _agents(facts), _build(facts), _tests(facts), _debug(facts)]
     if preset == "full":
         work = [_session(facts), *work, _tools(facts)]
@@ -90,7 +91,7 @@ def _step(attempt: Attempt, facts: Facts) -> str:
         step = facts.say(build.stage) + f" {build.done}/{build.total}" * bool(build.total)
     elif call := facts.view.calls.get(conversation):
         step += f" {call.subject}"
-    return one_line(f"{facts.say(attempt.started.role)}: {step}")
+    return one_line(f"{facts.say(attempt.started.role)}{at(attempt)}: {step}")
 
 
 def _filled(parts: list[Text | None] | list[Text], width: int, facts: Facts) -> list[Text]:
@@ -105,10 +106,14 @@ def _filled(parts: list[Text | None] | list[Text], width: int, facts: Facts) -> 
 
 def _doing(facts: Facts) -> str:
     job = facts.view.ledger.open_job
+    if facts.view.awaited and job and job.tasks and not job.running:
+        return one_line(f"{facts.say('waiting for')} {', '.join(facts.view.awaited)}")
     if facts.view.team.tags:
         return facts.say("running")
     for running in job.running if job else ():
-        return one_line(f"{facts.say(running.title)}: {facts.say(facts.state_of(running))}")
+        return one_line(
+            f"{facts.say(running.title)}{at(running)}: {facts.say(facts.state_of(running))}"
+        )
     call = next(reversed(facts.view.calls.values()), None)
     return one_line(call.name) if call else facts.say("thinking" if job else "running")
 
@@ -155,6 +160,12 @@ def _context(facts: Facts) -> Text:
 def _place(facts: Facts) -> Text:
     git = f" {one_line(facts.git, 30)}" if facts.git else ""
     return Text.assemble(one_line(facts.project, 30), (git, facts.palette.worker))
+
+
+def _nodes(facts: Facts) -> Text | None:
+    job = facts.view.ledger.open_job
+    names = one_line(", ".join(job.started.terms.nodes if job else facts.nodes), 30)
+    return _labelled(facts, "on", (names, facts.palette.worker)) if names else None
 
 
 def _session(facts: Facts) -> Text:

@@ -23,6 +23,8 @@ CHINESE = {
     "errors": "错误",
     "unavailable": "不可用",
     "waiting": "等待",
+    "waiting for": "等待节点",
+    "on": "节点",
     "running": "运行中",
     "thinking": "思考中",
     "completed": "完成",

@@ -26,6 +26,7 @@ class Opening:
     model: str | None = None
     budget: str | None = None
     permissions: "Mode | None" = None
+    on: str | None = None
     observe: bool = False
     recorded: "ModelSettings | None" = None  # The demo's, whose cluster ends with the TUI.
     notice: str = ""
