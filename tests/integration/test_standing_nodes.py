@@ -161,4 +161,6 @@ def test_the_tui_shows_and_chooses_where_work_runs(rig):
             terminal.press("Enter")
             terminal.wait_for(shown)
         held.opened.set()
-        rig.air("stop")
+        terminal.wait_for(lambda screen: "esc interrupts" not in screen)
+        terminal.press("C-q")
+        assert terminal.wait_exit() == 0
