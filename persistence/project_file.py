@@ -8,6 +8,7 @@ from pydantic import BaseModel, PositiveInt, ValidationError
 from persistence.errors import ConfigError
 from persistence.layout import PROJECT_FILE, Project
 
+SCHEMA_VERSION = 1
 CHOICE = "build-system"  # In .air/local, as an answer is no change to the project.
 
 
@@ -29,21 +30,31 @@ class BuildSettings(BaseModel, extra="forbid"):
 
 
 class ProjectFile(BaseModel, extra="allow"):
+    schema_version: int = 0  # A file that `air init` has not written has none.
     build: BuildSettings = BuildSettings()
     tests: TestSettings = TestSettings()
 
 
 def parse_project_file(content: bytes | None) -> ProjectFile:
     try:
-        return ProjectFile.model_validate(
-            json.loads(content) if content and content.strip() else {}
-        )
+        document = json.loads(content) if content and content.strip() else {}
+        _refuse_newer(document)
+        return ProjectFile.model_validate(document)
     except ValidationError as error:
         fault = error.errors()[0]
         where = ".".join(map(str, fault["loc"])) or "the file"
         raise ConfigError(f"{PROJECT_FILE}: `{where}`: {fault['msg']}. Correct it.") from error
     except ValueError as error:
         raise ConfigError(f"{PROJECT_FILE} is not JSON: {error}. Correct it.") from error
+
+
+def _refuse_newer(document: object) -> None:
+    """Before its other keys are judged, as they may mean something else by now."""
+    version = document.get("schema_version") if isinstance(document, dict) else None
+    if str(version).isdecimal() and int(str(version)) > SCHEMA_VERSION:
+        raise ConfigError(
+            f"{PROJECT_FILE} has schema {version}, newer than {SCHEMA_VERSION}. Upgrade air."
+        )
 
 
 def build_settings(project: Project) -> BuildSettings:

@@ -15,6 +15,8 @@ class Skill:
     body: str
     folder: Path  # Its body may name files in here.
     metadata: dict[str, str]
+    for_models: bool = True  # A model may choose to load it.
+    users_own: bool = False  # It is not from the project.
 
 
 @dataclass
@@ -23,8 +25,8 @@ class Library:
     problems: dict[str, str] = field(default_factory=dict)  # By the folder's name.
 
 
-def find_skills(project: Project, is_private: IsPrivate) -> Library:
-    """Of two with one name, the one in the later place wins."""
+def find_skills(project: Project, is_private: IsPrivate, users_first: bool = False) -> Library:
+    """Of two with one name the later place's wins; with `users_first`, never over the user's."""
     library = Library()
     mined = project.origin.root.resolve() / ".air/local/skills"  # The rest of `local` is private.
     places = (
@@ -34,19 +36,27 @@ def find_skills(project: Project, is_private: IsPrivate) -> Library:
         (project.root / ".claude/skills", is_private),
         (project.shared / "skills", is_private),
     )
+    taken: set[str] = set()
     for place, check in places:
-        for folder in entries(place):
+        try:
+            folders = entries(place)
+        except ConfigError as error:
+            library.problems[str(place)], folders = str(error), []
+        for folder in folders:
             try:
                 for file in entries(folder):
                     if file.name.lower() == "skill.md":
-                        skill = _skill(read_document(file, check))
-                        library.skills[skill.name] = skill
+                        skill = _skill(read_document(file, check), users_own=not check)
+                        if not (check and skill.name in taken):
+                            library.skills[skill.name] = skill
             except ConfigError as error:
                 library.problems[folder.name.lower()] = str(error)
+        if users_first and not check:
+            taken = {*library.skills, *library.problems}
     return library
 
 
-def _skill(document: Document) -> Skill:
+def _skill(document: Document, users_own: bool) -> Skill:
     """Other keys are other agents' business."""
     fields, folder = document.fields, document.path.parent
     name, description = fields.get("name", folder.name), fields.get("description", "")
@@ -55,5 +65,8 @@ def _skill(document: Document) -> Skill:
             raise document.fault(key, f"`{key}` should be text. Put it in quotes.")
     given = fields.get("metadata")
     pairs = given.items() if isinstance(given, dict) else ()
-    metadata = {key: value for key, value in pairs if isinstance(value, str)}
-    return Skill(name.lower(), " ".join(description.split()), document.body, folder, metadata)
+    texts = ((key.lower(), " ".join(map(str, v)) if isinstance(v, list) else v) for key, v in pairs)
+    metadata = {key: value for key, value in texts if isinstance(value, str)}
+    for_models = str(fields.get("disable-model-invocation")).lower() not in ("true", "yes")
+    description = " ".join(description.split())
+    return Skill(name.lower(), description, document.body, folder, metadata, for_models, users_own)

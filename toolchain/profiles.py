@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -71,7 +72,8 @@ def describe(root: Path) -> str:
 def has_build(root: Path) -> bool:
     """It reads no settings, as every command calls it, also those that would mend them."""
     file = root / PROJECT_FILE
-    return bool(systems_in(root)) or (file.is_file() and b'"command"' in file.read_bytes())
+    key = rb'"command"\s*:'
+    return bool(systems_in(root) or (file.is_file() and re.search(key, file.read_bytes())))
 
 
 def no_build(root: Path) -> str:

@@ -111,7 +111,9 @@ class Run:
     def _observe(self, entry: Envelope) -> None:
         if isinstance(entry.message, UserHeard):
             self._jobs[entry.message.id] = entry.message.job
-        self._printer.show(entry, self._view.apply(entry))
+        items = self._view.apply(entry)
+        if not self._view.is_aside(entry.message):
+            self._printer.show(entry, items)
 
     def _cut_short(self, outcome: Outcome, problem: str) -> JobFinished:
         """What to report of a job that the journal still has open."""

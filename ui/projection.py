@@ -37,7 +37,7 @@ from ui.inert import one_line
 from ui.items import Briefing, Call, Ending, Handover, Item, Note, Speech, UserWords, Verdict
 from ui.status import Status
 from ui.team import Team, purpose_of, short
-from ui.words import allowance
+from ui.words import allowance, shrinking
 
 LIVE_CHARACTERS = 2000
 REASON_CHARACTERS = 400
@@ -62,6 +62,10 @@ class Projection:
         job = self.ledger.open_job
         return job.paused if job and job.pauses else ""
 
+    def is_aside(self, event: Message) -> bool:
+        """A step of a side call, whose result shows elsewhere."""
+        return isinstance(event, Step | Delta) and self._roles.get(event.conversation) in SIDE_ROLES
+
     def apply(self, entry: Envelope) -> list[Item]:
         """Return the items that are new or have changed."""
         event, was_paused = entry.message, self.paused
@@ -69,8 +73,8 @@ class Projection:
         self.status.apply(entry)
         if isinstance(event, EpochOpened):
             self._roles[event.conversation] = event.role
-        if isinstance(event, Step | Delta) and self._roles.get(event.conversation) in SIDE_ROLES:
-            return []  # A side call, whose result shows in that of its tool.
+        if self.is_aside(event):
+            return []
         if isinstance(event, Delta):
             items = self._stream(event)
         else:
@@ -155,6 +159,9 @@ class Projection:
         conversation = step.conversation
         role = self._roles.get(conversation, conversation)
         match step:
+            case EpochOpened(shrunk=shrunk) if shrunk:
+                text = shrinking(shrunk)
+                return [Note(conversation=conversation, role=role, text=text, level="news")]
             case MessageAdded() if conversation != "main" and step.text:
                 return [Briefing(conversation=conversation, role=role, text=step.text)]
             case ModelReplied():

@@ -29,7 +29,7 @@ def summarise(session: Session) -> Summary:
     except StorageError as error:
         return Summary(id=session.id, started=opened, status="unreadable", title=str(error))
     if not jobs:
-        return Summary(id=session.id, started=opened, status="empty")
+        return Summary(id=session.id, started=opened, status="empty", usage=usage)
     status: str | None = "paused" if paused else jobs[-1].outcome
     if status is None and (cluster := Cluster.find(session)):
         cluster.leave()

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from bus.messages.base import Envelope
 from bus.messages.builder import BuildFinished, BuildProgress, CommandFinished, TestsFinished
 from bus.messages.conversation import (
+    EpochOpened,
     ModelChosen,
     ModelReplied,
     ModelRetried,
@@ -48,6 +49,8 @@ class Status:
                 self.job_usage[event.role] = self.job_usage.get(event.role, Usage()) + event.usage
                 if isinstance(event, ModelReplied) and event.conversation == "main":
                     self.context, self.window = event.usage.tokens, event.window
+            case EpochOpened(conversation="main", shrunk=shrunk) if shrunk:
+                self.context = shrunk.after
             case ToolFinished():
                 self._edited(event)
                 self.tools[event.name] += 1

@@ -1,6 +1,6 @@
 """Numbers, in few characters."""
 
-from bus.messages.conversation import Budget, Usage
+from bus.messages.conversation import Budget, Shrunk, Usage
 
 
 def count(number: int) -> str:
@@ -26,6 +26,11 @@ def allowance(budget: Budget) -> str:
     limits = [f"{count(budget.tokens)} tokens"] if budget.tokens is not None else []
     limits += [f"${budget.dollars:.2f}"] if budget.dollars is not None else []
     return " or ".join(limits) or "without limit"
+
+
+def shrinking(shrunk: Shrunk) -> str:
+    what = "compacted" if shrunk.how == "compacted" else "trimmed of long tool results"
+    return f"context {what}: about {count(shrunk.before)} to {count(shrunk.after)} tokens"
 
 
 def spending(usage: Usage) -> str:

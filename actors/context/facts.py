@@ -2,12 +2,16 @@
 
 from collections import defaultdict, deque
 
+from persistence.layout import Project
 from persistence.listing import list_files
+from persistence.profile import stored_profile
 from toolchain.capture import Capture
 from toolchain.profiles import describe
+from tools.masking import mask
 from tools.tool import Workspace
 
 LAYOUT_BYTES = 1200
+REST_BYTES = 600  # For the bare names of the folders that are left.
 NAMES_PER_FOLDER = 30
 GIT_LINES = 12
 GIT_SECONDS = 0.7  # A huge or networked checkout must not hold up the first request.
@@ -15,8 +19,12 @@ GIT_SECONDS = 0.7  # A huge or networked checkout must not hold up the first req
 
 def project_facts(workspace: Workspace) -> str:
     root = workspace.root
-    lines = [f"Root: {root}", describe(root), _git_state(workspace), "Files:", _layout(workspace)]
-    return "\n".join(lines)
+    lines = [f"Root: {root}", describe(root), *_profile(Project(root).origin)]
+    return "\n".join([*lines, _git_state(workspace), "Files:", _layout(workspace)])
+
+
+def _profile(project: Project) -> list[str]:
+    return [mask(f"{name}: {value}") for name, value in stored_profile(project).items()]
 
 
 def _layout(workspace: Workspace) -> str:
@@ -36,11 +44,21 @@ def _layout(workspace: Workspace) -> str:
             names[8:] = [b"... (%d files)" % len(names)]
         lines.append(b"%s/: %s" % (folder or b".", b", ".join(names)))
     if waiting:
-        tops = list(dict.fromkeys(folder.partition(b"/")[0] + b"/" for folder in waiting))
-        lines.append(
-            b"%d more folders, in %s" % (len(waiting), b", ".join(tops[:NAMES_PER_FOLDER]))
-        )
+        lines.append(_rest(list(waiting)))
     return b"\n".join(lines).decode(errors="replace") or "(none)"
+
+
+def _rest(folders: list[bytes]) -> bytes:
+    """By name, or else by the deepest parents that there is room for."""
+    deepest = max(folder.count(b"/") for folder in folders) + 1
+    for depth in range(deepest if len(folders) < REST_BYTES else 1, 0, -1):
+        names = list(dict.fromkeys(b"/".join(f.split(b"/")[:depth]) + b"/" for f in folders))
+        if sum(len(name) + 2 for name in names) <= REST_BYTES:
+            break
+    else:
+        names[NAMES_PER_FOLDER:] = [b"..."] * (len(names) > NAMES_PER_FOLDER)
+    lead = b":" if depth == deepest else b", in"
+    return b"%d more folders%s %s" % (len(folders), lead, b", ".join(names))
 
 
 def _git_state(workspace: Workspace) -> str:

@@ -37,7 +37,7 @@ def load_roster(project: Project) -> Roster:
         for file in files:
             try:
                 document = read_document(file, check)
-                specialist = specialist_from(document, library)
+                specialist = specialist_from(document, partial(library, not check))
                 if specialist.name in panel:
                     cure = "Give it another name, or move it to ~/.air/agents."
                     raise document.fault("name", f"a project cannot replace a panel member. {cure}")

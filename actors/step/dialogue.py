@@ -22,6 +22,7 @@ from bus.messages.conversation import (
     EpochOpened,
     MessageAdded,
     ModelReplied,
+    Notice,
     Step,
     Told,
     ToolFinished,
@@ -206,14 +207,17 @@ class Dialogue:
         actor = self._actor
         about = about or next(reversed(self.transcript.pinned.values()), "")
         order = Remember(role=actor.model_role, about=about[:ABOUT_CHARACTERS])
-        remembered = actor.bus.call("store", order, Remembered).layers
+        remembered = actor.bus.call("store", order, Remembered)
+        if remembered.notices:
+            actor.commit(*(Notice(text=text) for text in remembered.notices))
         session = actor.ledger.earlier_words if actor.task_id else []  # Main has heard them itself.
-        return assemble(self.looking, self._current_rules(), remembered, session)
+        return assemble(self.looking, self._current_rules(), remembered.layers, session)
 
     def _reopen(self, **changes: object) -> None:
         old = self.transcript.epoch
         assert old, "equip comes first"
-        self._commit(old.model_copy(update={"epoch": old.epoch + 1, "rewound_to": None, **changes}))
+        new = old.model_copy(update={"epoch": old.epoch + 1, "rewound_to": None, **changes})
+        self._commit(new.model_copy(update={"shrunk": self.transcript.room.shrinking(old, new)}))
 
     def _carry_out(self, call: Block) -> ToolOutput | Effect:
         tool, id = self._check(call), call["id"]

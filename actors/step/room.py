@@ -1,10 +1,17 @@
 """How much of its model's window a conversation takes, folded from its steps."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from actors.context.history import TRIMMED_CHARACTERS
-from bus.messages.conversation import EpochOpened, MessageAdded, ModelReplied, ToolFinished, Turn
+from bus.messages.conversation import (
+    EpochOpened,
+    MessageAdded,
+    ModelReplied,
+    Shrunk,
+    ToolFinished,
+    Turn,
+)
 
 
 class Weight(NamedTuple):
@@ -32,6 +39,16 @@ class Room:
             trimmed = kind is ToolFinished and at < epoch.trimmed_to
             if at >= epoch.cut:
                 self._characters += min(characters, TRIMMED_CHARACTERS) if trimmed else characters
+
+    def shrinking(self, old: EpochOpened, new: EpochOpened) -> Shrunk | None:
+        """What opening `new` would gain, if that is its purpose."""
+        if new.rewound_to is not None or (new.cut, new.trimmed_to) == (old.cut, old.trimmed_to):
+            return None
+        (then := replace(self)).open(new)
+        before, after = round(self.tokens), round(then.tokens)
+        if new.cut != old.cut:
+            return Shrunk(how="compacted", before=before, after=after)
+        return Shrunk(how="trimmed", before=before, after=after) if after < before else None
 
     def add(self, turn: Turn) -> None:
         characters = 0

@@ -8,6 +8,7 @@ from actors.runtime.actor import Actor
 from actors.store.addresses import history_of
 from actors.store.librarian import Librarian
 from actors.store.remembering import remember
+from actors.store.skills import Skills
 from bus.client import actor_of
 from bus.codec import topic_of
 from bus.line import Line
@@ -28,7 +29,7 @@ from bus.messages.store import (
     Tally,
 )
 from persistence.artifacts import Artifacts
-from persistence.layout import Session
+from persistence.layout import Project, Session
 from persistence.session.database import storage_errors
 from persistence.session.journal import Journal
 from persistence.session.tables import Conflict
@@ -44,6 +45,7 @@ class Store(Actor):
         with storage_errors(self._session.database):
             self._journal = Journal(self._session.database, writable=True)
         self._artifacts = Artifacts(self._session.artifacts)
+        self._skills = Skills(Project(Path(launch.root)))
         self._incarnations: dict[str, int] = {}
         self._unpublished: list[tuple[str, Envelope]] = []
         self._publish_at, self._effect_follows = 0.0, False
@@ -97,7 +99,7 @@ class Store(Actor):
                 return Content(content=content)
             case Remember():
                 layers = remember(message).layers | self._librarian.layers(message)
-                return Remembered(layers=layers)
+                return self._skills.added_to(Remembered(layers=layers), message.role)
             case Recall():
                 return self._librarian.recall(message)
         return super().handle(command)
@@ -110,6 +112,8 @@ class Store(Actor):
                 return self._librarian.open(query)
             case "history", _, ("" | "main") as whose:
                 return history_of(whose or order.conversation, self._journal)
+            case "skill", _, name:
+                return self._skills.open(name, order.role)
         return None
 
     def _record(self, command: Envelope, record: Record) -> Message:

@@ -13,6 +13,7 @@ class Remember(Command):
 
 class Remembered(Message):
     layers: dict[str, str]  # By the names in `actors.context.assembly`. The best lines come first.
+    notices: list[str] = []  # For the user; each comes once.
 
 
 class OpenAddress(Command):

@@ -68,6 +68,12 @@ class Condensed(Data):
     told: Told
 
 
+class Shrunk(Data):
+    how: Literal["compacted", "trimmed"]
+    before: int  # Tokens, as estimated.
+    after: int
+
+
 class EpochOpened(Step):
     """A new prompt and tool set. Earlier messages stay, without their signed thinking."""
 
@@ -78,6 +84,7 @@ class EpochOpened(Step):
     rewound_to: int | None = None  # The earlier turns from this position on are left out.
     condensed: Condensed | None = None
     trimmed_to: int = 0  # Long tool results before this position are shortened.
+    shrunk: Shrunk | None = None  # If it was opened to make room.
 
     @property
     def cut(self) -> int:

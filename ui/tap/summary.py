@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from bus.messages.base import Failure, Message
 from bus.messages.builder import BuildFinished, BuildProgress, TestsFinished
+from bus.messages.context import Summarised
 from bus.messages.conversation import (
     Ask,
     Delta,
@@ -37,7 +38,7 @@ from bus.messages.task import (
     TimeExtended,
 )
 from ui.inert import one_line
-from ui.words import allowance, count, spending
+from ui.words import allowance, count, shrinking, spending
 
 VALUE_CHARACTERS = 60  # So that one long field does not push the others off the line.
 ITEMS = 4  # Of a list or a mapping, for the same reason.
@@ -81,6 +82,10 @@ def _gist(message: Message) -> str:
             return allowance(message.budget)
         case AttemptFinished():
             return f"{message.attempt} {message.result.status} {_quoted(message.result.summary)}"
+        case EpochOpened(shrunk=shrunk) if shrunk:
+            return f"{message.conversation} epoch {message.epoch}, {shrinking(shrunk)}"
+        case Summarised():
+            return f"{message.conversation}[{message.since}:{message.cut}] {_quoted(message.text)}"
         case EpochOpened():
             return f"{message.conversation} epoch {message.epoch}, {len(message.tools)} tools"
         case Ask():

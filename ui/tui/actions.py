@@ -1,16 +1,15 @@
 """What the slash commands do. Each takes the desk and the rest of its line."""
 
 import asyncio
-import json
 import os
 from datetime import datetime
 from typing import TYPE_CHECKING, Literal
 
 from bus.messages.base import Done, Message
 from bus.messages.builder import CommandFinished, RunCommand
-from bus.messages.conversation import ChooseModel, EpochOpened
+from bus.messages.conversation import ChooseModel
 from bus.messages.job import RaiseBudget, SetMode
-from bus.messages.store import Fetch, Page, Recorded, Spent, Tally
+from bus.messages.store import Recorded, Spent, Tally
 from persistence import config
 from persistence.errors import ConfigError
 from ui import words
@@ -31,7 +30,6 @@ SUGGESTED_MODELS = (
     "openai/gpt-6.3-astra",
 )
 SESSIONS_LISTED = 100
-CHARACTERS_PER_TOKEN = 4
 
 
 async def run(tool: Literal["shell", "build", "test"], desk: "Desk", command: str) -> None:
@@ -90,18 +88,22 @@ async def budget(desk: "Desk", amount: str) -> None:
 
 
 async def context(desk: "Desk", _: str) -> None:
-    page = await desk.ask("store", Fetch(conversation="main", types=[EpochOpened.type]), Page)
-    status, epoch = desk.view.status, page.events[-1].message if page.events else None
-    if not (isinstance(epoch, EpochOpened) and status.context):
-        desk.show(Note(text="Main's context is empty until it has replied."))
-        return
-    prompt = len(epoch.system) // CHARACTERS_PER_TOKEN
-    tools = len(json.dumps([tool.model_dump() for tool in epoch.tools])) // CHARACTERS_PER_TOKEN
-    parts = {"prompt": prompt, "tools": tools, "messages": max(0, status.context - prompt - tools)}
-    rows = [(name, f"about {words.count(tokens)}") for name, tokens in parts.items()]
-    if status.window:
-        rows.append(("free", words.count(max(0, status.window - status.context))))
-    desk.show(Listing(title=f"Main's context: {status.context:,} tokens", rows=list(rows)))
+    from ui.context import context_listing
+
+    desk.show(await asyncio.to_thread(context_listing, desk.session))
+
+
+async def compact(desk: "Desk", _: str) -> None:
+    from bus.messages.context import CompactNow
+
+    await desk.ask("main", CompactNow(), Done)
+    desk.show(Note(text="Summarising in the background. You can go on meanwhile."))
+
+
+async def init(desk: "Desk", _: str) -> None:
+    from ui.tui import profiling
+
+    await profiling.init(desk)
 
 
 async def new(desk: "Desk", _: str) -> None:

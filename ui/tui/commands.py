@@ -94,6 +94,8 @@ COMMANDS = [
     SlashCommand("budget", "give a paused job more: 200k tokens, or $5", actions.budget),
     _looks("context", "what fills Main's context", actions.context),
     SlashCommand("memory", "list, search, show, promote or forget", _memory, offline=True),
+    SlashCommand("compact", "summarise Main's conversation now", actions.compact),
+    SlashCommand("init", "scan the project, and record its profile", actions.init, lingers=True),
     SlashCommand("new", "start a new session", actions.new, ("clear",), "n", offline=True),
     _local("sessions", "go to another session", actions.sessions, ("resume",), "l"),
     _local("export", "write the session as Markdown", actions.export, leader="x"),
