@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import time
 import uuid
 from collections.abc import Mapping
@@ -16,6 +17,7 @@ from persistence.text import printable
 
 UNKNOWN = "unknown"
 VALUE_CHARACTERS = 200  # Every conversation carries the profile.
+CONTROLS = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x1f\x7f]")  # What a paste from a terminal brings.
 PROPOSED = "state/proposed-profile.json"  # A value that differs from this is a person's.
 
 Profile = dict[str, str]
@@ -52,7 +54,7 @@ def known_fields(given: object) -> Profile:
 def _as_text(value: object) -> str:
     parts = value if isinstance(value, list) else [value]
     text = ", ".join(str(part) for part in parts if type(part) in (str, int, float))
-    return printable(" ".join(text.split()))[:VALUE_CHARACTERS]
+    return printable(" ".join(CONTROLS.sub(" ", text).split()))[:VALUE_CHARACTERS]
 
 
 def stored_profile(project: Project) -> Profile:

@@ -63,6 +63,7 @@ def test_code_tells_own_sources_from_tests_and_foreign_ones(project):
         ('So {x}:\n```json\n{"profile": {"Kind": ["a", "b\\nc"]}}\n```', {"kind": "a, b c"}),
         ('{"kind": null, "summary": "Unknown", "standard": 17}', {"standard": "17"}),
         ('{"build": {"command": "make"}, "kind": {"a": 1}}', {}),
+        ('{"kind": "\\u001b[32mtool\\u0000"}', {"kind": "tool"}),
         ('{"kind": "cut', {}),
     ],
 )
