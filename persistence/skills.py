@@ -13,10 +13,15 @@ class Skill:
     name: str
     description: str
     body: str
-    folder: Path  # Its body may name files in here.
+    file: Path
     metadata: dict[str, str]
     for_models: bool = True  # A model may choose to load it.
     users_own: bool = False  # It is not from the project.
+
+    @property
+    def folder(self) -> Path:
+        """Its body may name files in here."""
+        return self.file.parent
 
 
 @dataclass
@@ -58,8 +63,8 @@ def find_skills(project: Project, is_private: IsPrivate, users_first: bool = Fal
 
 def _skill(document: Document, users_own: bool) -> Skill:
     """Other keys are other agents' business."""
-    fields, folder = document.fields, document.path.parent
-    name, description = fields.get("name", folder.name), fields.get("description", "")
+    fields, file = document.fields, document.path
+    name, description = fields.get("name", file.parent.name), fields.get("description", "")
     for key, value in (("name", name), ("description", description)):
         if not isinstance(value, str):
             raise document.fault(key, f"`{key}` should be text. Put it in quotes.")
@@ -69,4 +74,4 @@ def _skill(document: Document, users_own: bool) -> Skill:
     metadata = {key: value for key, value in texts if isinstance(value, str)}
     for_models = str(fields.get("disable-model-invocation")).lower() not in ("true", "yes")
     description = " ".join(description.split())
-    return Skill(name.lower(), description, document.body, folder, metadata, for_models, users_own)
+    return Skill(name.lower(), description, document.body, file, metadata, for_models, users_own)

@@ -54,8 +54,6 @@ def runnable_folder(project: Project, skill: Skill, files: list[str]) -> Path:
 
 
 def _located(project: Project, skill: Skill, name: str) -> Path | None:
-    if "\0" in name:
-        return None
     folder = skill.folder.resolve()
     file = Path(os.path.realpath(folder / name))
     if not (file.is_relative_to(folder) and os.path.isfile(file)) or may_hold_secrets(file.name):

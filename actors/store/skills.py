@@ -2,15 +2,19 @@
 
 import re
 from functools import partial
+from pathlib import Path
 
 from actors.context.assembly import BUDGETS
 from actors.context.prompts import joined, prompt
 from actors.store.skill_files import file_text, files_of, runnable_folder
 from bus.messages.context import Remembered
+from bus.messages.policy import Policy
+from persistence.errors import ConfigError
 from persistence.layout import Project
+from persistence.permissions import load_policy
 from persistence.skills import Skill, find_skills
 from persistence.text import printable
-from tools.guard.paths import is_private
+from tools.guard.paths import is_private, path_ruling
 from tools.masking import mask
 
 USUAL_ROLES = ("main", "architect", "executor", "debugger", "reviewer", "researcher")
@@ -23,6 +27,7 @@ class Skills:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._reported: set[str] = set()
+        self._policy = Policy()  # As of the latest look for skills.
 
     def added_to(self, remembered: Remembered, role: str) -> Remembered:
         if role not in ROLES:
@@ -41,14 +46,21 @@ class Skills:
         if not address:
             text = "\n".join(_lines(list(skills.values()), DESCRIPTION_CHARACTERS[0]))
         elif skill := skills.get(name.lower()):
-            text = file_text(self._project, skill, file) if file else self._body(skill)
+            if not file:
+                text = self._body(skill)
+            elif "\0" not in file and self._is_readable(skill.folder / file):
+                text = file_text(self._project, skill, file)
         return None if text is None else printable(mask(text)).encode()
 
     def _for(self, role: str) -> tuple[dict[str, Skill], list[str]]:
         library = find_skills(self._project, partial(is_private, self._project.root))
         skills, problems = {}, list(library.problems.values())
+        try:
+            self._policy = load_policy(self._project) if library.skills else Policy()
+        except ConfigError as error:
+            return {}, [*problems, str(error)]
         for name, skill in sorted(library.skills.items()):
-            if not skill.for_models:
+            if not (skill.for_models and self._is_readable(skill.file)):
                 continue
             if fault := _fault(skill):
                 problems.append(f"{skill.folder}: {fault}")
@@ -56,8 +68,13 @@ class Skills:
                 skills[name] = skill
         return skills, problems
 
+    def _is_readable(self, file: Path) -> bool:
+        """As in a search, nobody is asked, so an `ask` rule withholds it too."""
+        return path_ruling(self._policy, "read", self._project.root, str(file)) in (None, "allow")
+
     def _body(self, skill: Skill) -> str:
-        if not (files := files_of(self._project, skill)):
+        files = [n for n in files_of(self._project, skill) if self._is_readable(skill.folder / n)]
+        if not files:
             return skill.body
         try:
             running = f"Commands find them in {runnable_folder(self._project, skill, files)}."

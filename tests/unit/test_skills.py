@@ -62,6 +62,22 @@ def test_only_a_skills_own_files_can_be_read(shelf, tmp_path):
     assert "- references/x.md" in body and "link.md" not in body and ".env" not in body
 
 
+def test_read_rules_cover_skills_and_their_files(shelf, tmp_path):
+    rules = "rules:\n  - deny: read customers/\n  - ask: read b\n"
+    files = {"a/SKILL.md": skill(), "a/x.md": "X", "a/customers/y.md": "Y", "b/SKILL.md": skill()}
+    skills = shelf(
+        {f"{MINE}/{name}": text for name, text in files.items()}
+        | {"home/.air/permissions.yaml": rules}
+    )
+    (tmp_path / MINE / "a/link.md").symlink_to("customers/y.md")
+    assert "- b:" not in offer(skills).layers["skills"]
+    assert [skills.open(name, "main") for name in ("b", "a/customers/y.md", "a/link.md")] == [
+        None
+    ] * 3
+    assert b"y.md" not in skills.open("a", "main") and skills.open("a/x.md", "main") == b"X"
+    assert [file.name for file in (tmp_path / "project").rglob("*.md")] == ["x.md"]
+
+
 def test_many_skills_stay_within_the_budget_and_can_all_be_found(shelf):
     skills = shelf({f"{OURS}/s{n}/SKILL.md": skill(description="x" * 900) for n in range(60)})
     layer = offer(skills).layers["skills"]
