@@ -40,7 +40,9 @@ class Compaction:
         self._pending: Pending | None = None
         self._not_before = 0.0
         self._useless = 0
+        self._failures = 0  # In the id, or a second try would be given the first one's answer.
         self._true_windows: dict[int, float] = {}  # What overflows show, by the stated window.
+        self._overflow: tuple[int, int] | None = None  # The replies until then, and their window.
 
     @property
     def _window(self) -> float:
@@ -52,6 +54,7 @@ class Compaction:
 
     def before_asking(self, job: str) -> None:
         """Waits only if the conversation has outrun its summary."""
+        self._settle_overflow()
         self.take_summary()
         if self._pending is None and self._room.tokens >= max(self._limit, self._not_before):
             if self._useless >= USELESS_TRIES:
@@ -71,6 +74,7 @@ class Compaction:
         """False if nothing more can be done."""
         room, transcript = self._room, self._transcript
         self._true_windows[room.window] = min(self._window, room.tokens)
+        self._overflow = transcript.turns, room.window
         if (self._pending or self.begin(job, room.tail(0))) and self._await_summary():
             return True
         if self._trim():
@@ -96,6 +100,7 @@ class Compaction:
             )
             self._actor.bus.send("supervisor", StartActor(name="compactor", role="compactor"))
             id = f"{self._conversation}@{self._transcript.position}:summary-{order.since}-{cut}"
+            id += f"-{self._failures}" if self._failures else ""
             self._pending = self._actor.bus.send("compactor", order, id)
         return self._pending is not None
 
@@ -108,6 +113,7 @@ class Compaction:
             if isinstance(answer, Failure):
                 text = f"{self._conversation} stays whole, as its summary failed. {answer.reason}"
                 self._actor.commit(Notice(text=text))
+                self._failures += 1
                 self._rest()
             elif isinstance(answer, Summarised):
                 summary = answer
@@ -120,6 +126,14 @@ class Compaction:
         self._useless = self._useless + 1 if self._room.tokens >= self._limit else 0
         self._rest()
         return True
+
+    def _settle_overflow(self) -> None:
+        """If the next reply states another window, it was not the earlier model that overflowed."""
+        if self._overflow and self._transcript.turns > self._overflow[0]:
+            if (earlier := self._overflow[1]) != self._room.window:
+                size = self._true_windows.pop(earlier)
+                self._true_windows[self._room.window] = min(self._window, size)
+            self._overflow = None
 
     def _await_summary(self) -> bool:
         while self._pending and self._pending.answer is None:

@@ -5,7 +5,7 @@ import json
 from persistence.layout import PROJECT_FILE, Project
 from tests.support.long_job import small_window, steps, summarises
 from tests.support.projects import SOUND, call, does, lay_out
-from tests.support.standin.model_server import Reply
+from tests.support.standin.model_server import Fault, Reply
 from ui.export import as_markdown
 
 PROPOSAL = {"summary": "A calculator.", "kind": "tool", "tests": {"excused": ["*"]}}
@@ -42,6 +42,20 @@ def test_with_no_key_code_proposes_and_with_nobody_there_nothing_waits(rig):
     assert saved(rig)["profile"]["build_system"] == "CMake"
 
 
+def test_on_a_terminal_it_takes_corrections_until_it_is_confirmed(rig):
+    lay_out(rig.root, SOUND, git=False)
+    rig.env = {name: value for name, value in rig.env.items() if "_API_KEY" not in name}
+    with rig.terminal("init", size=(120, 50)) as terminal:
+        terminal.wait_for("Save it?")
+        for line, answer in (("what", "such as standard"), ("standard=C++20", "may affect")):
+            terminal.type(line)
+            terminal.press("Enter")
+            terminal.wait_for(answer)
+        terminal.press("Enter")
+        terminal.wait_exit()
+    assert saved(rig)["profile"]["standard"] == "C++20"
+
+
 def test_the_users_skill_loads_in_stages_and_its_script_runs_in_the_sandbox(rig):
     lay_out(rig.root, SOUND | {".claude/skills/bad/SKILL.md": "No head."})
     files = {"SKILL.md": "---\ndescription: Greets.\n---\nRun hi.sh.", "hi.sh": "echo he''llo"}
@@ -61,10 +75,11 @@ def test_the_users_skill_loads_in_stages_and_its_script_runs_in_the_sandbox(rig)
 def test_init_context_and_compact_in_the_tui(rig):
     lay_out(rig.root, SOUND | {"AGENTS.md": "Be brief."})
     small_window(rig, 32_000)
+    summaries = iter([Fault("auth"), summarises(None)])
     rig.script = {
         "utility": [Reply(json.dumps(PROPOSAL))],
         "main": steps(3, 600),
-        "compactor": summarises,
+        "compactor": lambda _: next(summaries),
     }
     with rig.terminal("--direct", "Count.", size=(100, 44)) as terminal:
 
@@ -77,6 +92,7 @@ def test_init_context_and_compact_in_the_tui(rig):
         terminal.wait_for("Counted.")
         screen = enter("/context", "compaction at")
         assert all(part in screen for part in ("rules", "project", "tool results", "22.4k"))
+        enter("/compact", "stays whole")
         enter("/compact", "context compacted: about")
         enter("/context", "summary ")
         enter("/init", "Is this the project?")

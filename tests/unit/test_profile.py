@@ -104,3 +104,19 @@ def test_the_project_layer_has_the_profile_and_names_the_folders_that_are_left(p
         facts = project_facts(bench.workspace)
     assert "\nkind: library\n" in facts and "unknown" not in facts
     assert "more folders: " in facts and facts.endswith("tests/unit/")
+
+
+def test_a_folder_that_cannot_be_read_is_named_and_the_scan_goes_on(tmp_path, monkeypatch):
+    def scandir(path, real=os.scandir):  # No mode keeps root out.
+        if path.endswith("/locked"):
+            raise PermissionError(path)
+        return real(path)
+
+    for name in ("locked", "open"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "a.cpp").touch()
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "scandir", scandir)
+        found = scan.scan_project(Project(tmp_path))
+    assert (found.unreadable, found.files, found.complete) == (["locked"], 1, True)
+    assert scan.scan_project(Project(tmp_path)).files == 2
