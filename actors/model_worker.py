@@ -11,9 +11,10 @@ from actors.step.requests import AskFor
 from actors.worker import Worker
 from bus.messages.base import Command
 from bus.messages.builder import CompareTrees, Comparison
-from bus.messages.conversation import Notice
+from bus.messages.conversation import Notice, ToolFinished
 from bus.messages.store import Record
 from bus.messages.task import Aborted, Result, TimeExtended
+from persistence.memory.words import brief
 from tools.host import Interrupted
 from tools.tool import Arguments, Tool, ToolError
 
@@ -46,7 +47,10 @@ class ModelWorker(Worker):
         return Effect("Recorded.", [self.ending(self.result(finish))])
 
     def stall(self, why: str) -> Result:
-        return Aborted(status="failed", summary=f"The {self.own.title} {why}.", stalled=True)
+        summary, news = f"The {self.own.title} {why}.", self.dialogue.transcript.news
+        for step in [s for s in news if isinstance(s, ToolFinished) and s.output.is_error][-1:]:
+            summary += f" Its last `{step.name}` failed: {brief(step.output.text, 200)}"
+        return Aborted(status="failed", summary=summary, stalled=True)
 
     def attempt(self) -> None:
         dialogue = Dialogue(self, self.own.started.conversation, self.tools, self._perform)

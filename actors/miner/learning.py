@@ -95,6 +95,8 @@ def _keep(memory: Memory, proposal: Proposal, evidence: list[dict[str, str]]) ->
     id = id_for(kind, words(text), detail)
     if same := known.get(proposal.same_as or id) or known.get(id):
         return _again(memory, same, evidence)
+    if memory.learned.has_erased(id):
+        return ""
     live = [entry for entry in known.values() if entry.state in IN_FORCE]
     wrong = [
         entry

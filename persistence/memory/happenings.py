@@ -7,12 +7,13 @@ from bus.messages.base import Envelope, Message
 from bus.messages.builder import CommandStarted
 from bus.messages.cluster import AgentExited
 from bus.messages.conversation import ModelChosen, ToolStarted
-from bus.messages.job import JobFinished, JobStarted, ModeChanged, UserSpoke
+from bus.messages.job import JobFinished, JobPaused, JobStarted, ModeChanged, UserSpoke
 from bus.messages.task import (
     Aborted,
     ArchitectResult,
     AttemptFinished,
     DebuggerResult,
+    ExecutorResult,
     PlannerResult,
     TaskCancelled,
     TaskCreated,
@@ -23,7 +24,7 @@ from persistence.memory.words import brief
 
 SOURCES = (
     *(UserSpoke, JobStarted, JobFinished, ModeChanged, ModelChosen, AgentExited, CommandStarted),
-    *(ToolStarted, TaskCreated, TaskSteered, TaskCancelled, AttemptFinished),
+    *(ToolStarted, TaskCreated, TaskSteered, TaskCancelled, AttemptFinished, JobPaused),
 )
 TEXT_CHARACTERS = 4000  # The session has the rest.
 
@@ -74,6 +75,10 @@ def _decision(event: Message) -> Decision | None:
             return Decision("error", found.summary, found.root_cause, found.status)
         case AttemptFinished(result=Aborted(status="failed" | "blocked") as end):
             return Decision("error", end.summary, "", f"{event.attempt} {end.status}", "high")
+        case AttemptFinished(result=ExecutorResult() as work) if work.status != "completed":
+            return Decision("error", work.summary, work.evidence, f"{event.attempt} {work.status}")
+        case JobPaused():
+            return Decision("error", "The job was paused", event.reason, event.actor, "high")
         case AgentExited(restarting=False) if event.error:
             return Decision("error", f"Gave up on {event.name}", event.error, confidence="high")
         case ModelChosen():

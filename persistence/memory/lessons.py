@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -53,6 +54,23 @@ def move(memory: Memory, entry: Entry, state: State, why: str) -> Entry:
 
 def forget(memory: Memory, entry: Entry) -> Entry:
     return move(memory, entry, "forgotten", "by the user")
+
+
+def erase(memory: Memory, entry: Entry) -> None:
+    """For good, with a skill's folder and with what lessons quote of it."""
+    forget(memory, entry)
+    if entry.kind == "skill" and (folder := _archive(memory) / _plain(entry.id)).exists():
+        shutil.rmtree(folder)
+    for lesson in memory.learned.latest(LEARNT, every=True):
+        for source in lesson.detail["evidence"]:
+            if source["id"] == entry.id:
+                source["quote"] = "[erased]"
+                memory.learned.update(lesson)
+                if lesson.state == "undone":  # Or it would count as redone.
+                    move(memory, lesson, "archived", "its undone repair was erased")
+    memory.shelf_of(entry.kind).erase(entry)
+    memory.learned.scrub()
+    memory.debug.scrub()
 
 
 def restore(memory: Memory, entry: Entry) -> Entry:

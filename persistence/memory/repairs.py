@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from posixpath import basename
 
 from bus.messages.base import Envelope, Message
 from bus.messages.builder import BuildFinished, TestsFinished
@@ -14,6 +15,7 @@ from bus.messages.task import AttemptFinished, AttemptStarted, DebuggerResult, E
 from persistence.layout import Project
 from persistence.memory.shelf import Entry, id_for
 from persistence.memory.words import brief
+from persistence.secrets import may_hold_secrets
 from persistence.snapshots import Snapshots
 
 SOURCES = (JobStarted, BuildFinished, TestsFinished, EditIntended, AttemptStarted, AttemptFinished)
@@ -40,6 +42,9 @@ def repairs(
         return
     receipt, snapshots = job.receipt, Snapshots(project)
     known = _still_failing(events, receipt)
+    # Snapshots hold every file as it is, those that no model may read included.
+    edited = {entry.message.path for entry in events if isinstance(entry.message, EditIntended)}
+    shown = {path for path in edited if not may_hold_secrets(basename(path))}
     for red in [red for red in _reds(events, receipt) if red.why]:
         errors = [error for error in red.result.errors if error.signature not in known]
         before = red.tree or receipt.start_tree
@@ -49,7 +54,8 @@ def repairs(
             files = [path for path in files if path in moved] or sorted(moved)
             blamed = {error.path for error in errors}
             files = sorted(files, key=lambda path: path not in blamed)[:MOST_FILES]
-            diff = "".join(snapshots.diff(before, receipt.tree, [path]) for path in files[:3])
+            diffed = [path for path in files if path in shown][:3]
+            diff = "".join(snapshots.diff(before, receipt.tree, [path]) for path in diffed)
         if not (errors and files):  # It went green with no change, so nothing was repaired.
             continue
         known.update(error.signature for error in errors)

@@ -69,18 +69,17 @@ class Shelf:
                     db.execute("ROLLBACK")
 
     def add(self, entry: Entry) -> bool:
-        """False if it is there already, in whatever state."""
+        """False if it is there already, in whatever state, or was erased."""
         row = (entry.id, entry.kind, entry.session, entry.job, entry.time, entry.text)
-        more = (str(entry.detail.get(name, "")) for name in SEARCHED_DETAILS)
         with self.writing():
+            if self.has_erased(entry.id):
+                return False
             sql = "INSERT OR IGNORE INTO entries VALUES (NULL,?,?,?,?,?,?,?,?) RETURNING number"
             for (number,) in (added := self.rows(sql, *row, json.dumps(entry.detail), entry.state)):
                 self.rows(
                     "INSERT INTO search (rowid, kind, words, signatures) VALUES (?, ?, ?, ?)",
                     number,
-                    entry.kind,
-                    indexed(" ".join([entry.text, *more])),
-                    " ".join(words(" ".join(entry.detail.get("signatures", [])))),
+                    *_searched(entry),
                 )
         return bool(added)
 
@@ -88,6 +87,30 @@ class Shelf:
         """An entry's words never change."""
         sql = "UPDATE entries SET time = ?, detail = ?, state = ? WHERE id = ?"
         self.rows(sql, entry.time, json.dumps(entry.detail), entry.state, entry.id)
+
+    def erase(self, entry: Entry) -> None:
+        """Only its id stays, so that it is never added again. `scrub` has to follow."""
+        with self.writing():
+            for (number,) in self.rows(
+                "DELETE FROM entries WHERE id = ? RETURNING number", entry.id
+            ):
+                self.rows(
+                    "INSERT INTO search (search, rowid, kind, words, signatures)"
+                    " VALUES ('delete', ?, ?, ?, ?)",
+                    number,
+                    *_searched(entry),
+                )
+            self.mark(f"erased {entry.id}")
+
+    def has_erased(self, id: str) -> bool:
+        return bool(self.marked(f"erased {id}"))
+
+    def scrub(self) -> None:
+        """Deleted words linger in the index, in free pages and in the write-ahead log."""
+        self.rows("INSERT INTO search (search) VALUES ('optimize')")
+        self.rows("VACUUM")
+        if any(busy for busy, *_ in self.rows("PRAGMA wal_checkpoint(TRUNCATE)")):
+            raise StorageError(f"{self.path} keeps traces until the program that reads it ends.")
 
     def where(self, condition: str, *values: Any) -> list[Entry]:
         return _entries(self.rows(f"SELECT {COLUMNS} FROM entries WHERE {condition}", *values))
@@ -167,6 +190,13 @@ def _use_wal(db: apsw.Connection, patience: float) -> None:
             if time.monotonic() > deadline:
                 raise
             time.sleep(0.005)
+
+
+def _searched(entry: Entry) -> tuple[str, str, str]:
+    """Its row in the index."""
+    more = (str(entry.detail.get(name, "")) for name in SEARCHED_DETAILS)
+    signatures = words(" ".join(entry.detail.get("signatures", [])))
+    return entry.kind, indexed(" ".join([entry.text, *more])), " ".join(signatures)
 
 
 def _entries(rows: list[Any]) -> list[Entry]:

@@ -8,6 +8,7 @@ from persistence.memory.memory import LEARNT, Memory
 from persistence.memory.shelf import IN_FORCE, Entry
 from persistence.memory.words import brief
 
+ERASED = "Erased from memory. The session that it came from, {}, still has the original."
 PAST_REPAIRS = 2  # Shown with one failure; only the latest with its diff.
 
 

@@ -14,12 +14,20 @@ from actors.curator import tidying
 from actors.miner.learning import learn
 from actors.miner.material import due
 from actors.store.recollection import layers, look_up
+from actors.store.skills import Skills
 from bus.messages.base import Done, Envelope
 from bus.messages.builder import BuildFinished, CommandStarted, TestsFinished
+from bus.messages.context import Remembered
 from bus.messages.conversation import EditIntended, ModelChosen
 from bus.messages.evidence import BuildResult, Diagnostic, Receipt, TestCase, TestResult
 from bus.messages.job import JobFinished, JobStarted, ModeChanged, Terms, UserSpoke
-from bus.messages.task import AttemptFinished, AttemptStarted, DebuggerResult, TaskCreated
+from bus.messages.task import (
+    AttemptFinished,
+    AttemptStarted,
+    DebuggerResult,
+    ExecutorResult,
+    TaskCreated,
+)
 from persistence.errors import ConfigError, StorageError
 from persistence.layout import Project
 from persistence.local import prepare_local
@@ -31,6 +39,7 @@ from persistence.memory.wording import past_repairs
 from persistence.record import opened
 from persistence.session.journal import Journal
 from persistence.skills import find_skills
+from persistence.snapshots import Snapshots
 from tools.guard.paths import is_private
 from tools.masking import mask
 from ui.tui.memory import answer
@@ -225,6 +234,50 @@ def test_what_the_user_forgets_is_not_learnt_again(memory):
     assert mine(memory, "Tabs, I said.", "Indent with tabs.") == learnt(memory) == []
     answer(memory.project, f"restore {lesson.id}")
     assert answer(memory.project, "indent").rows[0][0] == lesson.id
+
+
+def test_what_is_erased_leaves_no_trace_and_does_not_come_back(memory):
+    def traces():
+        files = (f for f in memory.project.local.rglob("*") if "sessions" not in f.parts)
+        return [file.name for file in files if file.is_file() and b"zq7" in file.read_bytes()]
+
+    mine(memory, "Always greet zq7.", "Greet people.")
+    mine(memory, "Ship it like so.", "Ships.", skill={"name": "ship", "body": "make zq7"})
+    assert traces()
+    for entry in memory.search("zq7"):
+        answer(memory.project, f"erase {entry.id}")
+    assert not mine(memory, "Ship it again.", "Ships.", skill={"name": "ship", "body": "make zq7"})
+    assert traces() == memory.search("zq7") == [] and len(memory.search("greet")) == 1
+
+
+def test_a_repairs_diff_leaves_out_key_files_and_files_that_no_model_edited(memory):
+    trees = []
+    for age in ("old", "new"):
+        for name in ("a.cpp", "a.key", "customers.csv"):
+            (memory.project.root / name).write_text(f"{age} {name}\n")
+        trees.append(Snapshots(memory.project).take())
+    *events, end = job(RED, EDIT, EDIT.model_copy(update={"path": "a.key", "call": "2"}))
+    receipt = end.receipt.model_copy(update={"start_tree": trees[0], "tree": trees[1]})
+    write(memory, *events, end.model_copy(update={"receipt": receipt, "changed": []}))
+    catch_up(memory)
+    (record,) = memory.latest(["repair"], 1)
+    assert [line for line in record.detail["diff"].split("\n") if "new" in line] == ["+new a.cpp"]
+
+
+def test_an_error_that_stops_a_worker_is_a_decision(memory):
+    stuck = ExecutorResult(status="blocked", summary="It cannot build.", evidence="no cmake")
+    write(memory, *job(*DEBUGGED[:2], AttemptFinished(task="t", attempt="d", result=stuck)))
+    catch_up(memory)
+    assert "error: It cannot build. (no cmake)" in layers(memory, "main", "")["decisions"]
+
+
+def test_a_mined_skill_is_offered_and_read_until_it_is_forgotten(memory):
+    mine(memory, "Ship it like so.", "Ships.", skill={"name": "ship", "body": "make dist"})
+    skills = Skills(memory.project)
+    assert "- ship: Ships." in skills.added_to(Remembered(layers={}), "main").layers["skills"]
+    assert skills.open("ship", "executor") == b"make dist"
+    lessons.forget(memory, *learnt(memory))
+    assert skills.open("ship", "executor") is None
 
 
 def test_a_skill_is_valid_and_patched_until_the_user_edits_it(memory):

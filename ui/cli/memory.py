@@ -88,6 +88,15 @@ def forget(id: str) -> None:
 
 @memory.command()
 @click.argument("id")
+def erase(id: str) -> None:
+    """Delete an entry's text from memory, for good."""
+    known = _opened()
+    lessons.erase(known, entry := known.entry(id))
+    click.echo(wording.ERASED.format(entry.session))
+
+
+@memory.command()
+@click.argument("id")
 def restore(id: str) -> None:
     """Bring back what was forgotten or archived."""
     known = _opened()

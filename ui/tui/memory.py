@@ -13,7 +13,7 @@ from ui.items import Listing, Note
 if TYPE_CHECKING:
     from ui.tui.desk import Desk
 
-USAGE = "/memory takes words to search for, or show, promote, forget or restore with an id."
+USAGE = "/memory takes words to search for, or show, promote, forget, restore or erase with an id."
 
 
 async def run(desk: "Desk", line: str) -> None:
@@ -36,6 +36,9 @@ def answer(project: Project, line: str) -> Listing | Note:
             case ["forget", id]:
                 entry = lessons.forget(memory, memory.entry(id))
                 return Note(text=f"Forgotten. /memory restore {entry.id} brings it back.")
+            case ["erase", id]:
+                lessons.erase(memory, entry := memory.entry(id))
+                return Note(text=wording.ERASED.format(entry.session))
             case ["restore", id]:
                 return Note(text=f"Restored {lessons.restore(memory, memory.entry(id)).id}.")
             case [] | ["list"] | ["all"] as verb:
