@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, field_validator
 
 from tools.tool import Arguments, ToolError
 
-MOST_TASKS = 30  # Keeps a runaway plan from spending the budget on overhead.
+MOST_TASKS = 100  # Keeps a runaway plan from spending the budget on overhead.
 
 
 class PlannedTask(BaseModel, extra="forbid", frozen=True, coerce_numbers_to_str=True):

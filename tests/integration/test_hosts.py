@@ -98,7 +98,9 @@ def test_srun_places_a_node_and_gets_its_job_back(rig, hosts):
     assert verdict(result) == ("verified", "farm"), result["problem"]
     assert len(of_kind(result, "node_joined")) == 1
     queue = [*client, program("squeue"), "--noheader", "--states=running,pending"]
-    assert subprocess.check_output(queue, text=True) == ""
+    deadline = time.monotonic() + 10  # Slurm has no event for it.
+    while jobs := subprocess.check_output(queue, text=True):
+        assert time.monotonic() < deadline, jobs
 
 
 def test_a_short_partition_in_mid_build_is_ridden_out(rig, hosts):
