@@ -8,10 +8,12 @@ import os
 import select
 import shlex
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
 import pytest
 
@@ -105,6 +107,7 @@ class Hosts(ExitStack):
             if made.returncode:
                 pytest.skip(f"needs network namespaces: {made.stderr.decode().strip()}")
             self.callback(ip, "netns", "delete", name)
+        self.callback(self._end_logins)
         peer = ("peer", "name", "cable", "netns", self.far)
         ip("-n", self.near, "link", "add", "cable", "type", "veth", *peer)
         for name, address in ((self.near, NEAR), (self.far, FAR)):
@@ -113,6 +116,13 @@ class Hosts(ExitStack):
                 ip("-n", name, "link", "set", device, "up")
         self.home.mkdir(parents=True)
         self._rig.homes.append(self.home)
+
+    def _end_logins(self):
+        """Behind a cut cable, sshd's child for a connection would wait for hours."""
+        for pid in subprocess.check_output([program("ip"), "netns", "pids", self.far]).split():
+            with suppress(ProcessLookupError, FileNotFoundError):
+                if Path(f"/proc/{int(pid)}/comm").read_text().startswith("sshd"):
+                    os.kill(int(pid), signal.SIGTERM)
 
     def cut(self):
         """Packets vanish, and neither end is told."""
