@@ -66,10 +66,14 @@ class Stream:
         except (ValueError, msgpack.UnpackException) as error:
             raise BadMessage(f"something else writes to the connection ({error!r})") from error
 
-    def close(self) -> None:
+    def hang_up(self) -> None:
+        """The other side reads the end of its input."""
         with self._changed:
             self.ended = True
             self._changed.notify()
+
+    def close(self) -> None:
+        self.hang_up()
         os.close(self.source)
 
     def _read(self) -> bytes:

@@ -11,7 +11,8 @@ from persistence.nodes import NOT_INSTALLED, Node
 from tools.masking import mask
 
 LAST_WORDS_BYTES = 400
-GRACE_SECONDS = 0.5  # For the command to end by itself, as srun must to give its job back.
+# How long the command has before each signal. A killed srun never gives its job back.
+GRACE_SECONDS = {signal.SIGTERM: 0.5, signal.SIGKILL: 8.0}
 
 
 class Connection:
@@ -36,16 +37,21 @@ class Connection:
             os.close(their_source)
             os.close(their_sink)
 
-    def end(self) -> str:
-        """Why it has ended, as far as its command said."""
-        self.stream.close()
-        for next_signal in (signal.SIGTERM, signal.SIGKILL):
+    def stop(self) -> int:
+        """Returns the command's exit code. Any thread may call it."""
+        self.stream.hang_up()
+        for next_signal, seconds in GRACE_SECONDS.items():
             try:
-                self._process.wait(GRACE_SECONDS)
+                self._process.wait(seconds)
             except subprocess.TimeoutExpired:
                 with suppress(ProcessLookupError):
                     os.killpg(self._process.pid, next_signal)
-        code = self._process.wait()
+        return self._process.wait()
+
+    def end(self) -> str:
+        """Why it has ended, as far as its command said."""
+        self.stream.close()
+        code = self.stop()
         with self._errors as errors:
             errors.seek(max(0, os.fstat(errors.fileno()).st_size - LAST_WORDS_BYTES))
             said = mask(" ".join(errors.read().decode(errors="replace").split())).rstrip(".")

@@ -31,12 +31,14 @@ log = logging.getLogger(__name__)
 class NodeLink(Member):
     """connecting -> joined <-> reconnecting -> lost, and from there anew with the next job"""
 
+    _connection: Connection | None = None
+    _leaving = False
+
     def __init__(self, launch: Launch, line: Line) -> None:
         super().__init__(launch, line)
         self._node = launch.name.partition("@")[2]
         self._permit = Permit(self._node, self.ledger)
         self._relay = Relay(self.bus, self._permit)
-        self._connection: Connection | None = None
         self._greeted, self._fault = False, ""
         self._facts: NodeJoined | None = None  # Of this connection.
         self._worked_at: float | None = None  # When a node that had joined was last heard.
@@ -45,7 +47,15 @@ class NodeLink(Member):
         self._started: set[str] = set()
         self.bus.timers.append(self._next_wait)
 
+    def leave(self) -> None:
+        self._leaving = True  # So the end of the connection is no loss of the node.
+        if connection := self._connection:
+            connection.stop()
+        super().leave()
+
     def work(self) -> None:
+        if self._leaving:
+            return
         if isinstance(lost := self.ledger.nodes.get(self._node), NodeLost):
             self.state = "lost"
             self._relay.refuse_all(lost.reason)

@@ -41,6 +41,7 @@ from persistence.layout import Session
 FROZEN_BEATS = 10  # Missed in a row. Counted, not timed, so a sleeping laptop kills nobody.
 LONELY_BEATS = 5  # An idle cluster that nobody is attached to ends after this many.
 GRACE_SECONDS = 1.0  # For leaving when told to.
+LINK_GRACE_SECONDS = 10.0  # Its command may have a job to give back to a scheduler.
 
 
 def main(fd: int) -> None:
@@ -204,7 +205,8 @@ class Supervisor:
         running = {child.line: child for child in self._children.values() if child.line}
         for line in running:
             line.hang_up()
-        deadline = time.monotonic() + GRACE_SECONDS
+        linked = any(child.role == "link" for child in running.values())
+        deadline = time.monotonic() + (LINK_GRACE_SECONDS if linked else GRACE_SECONDS)
         while running and (left := deadline - time.monotonic()) > 0:
             for line in select.select(list(running), [], [], left)[0]:
                 if line.receive() is None:
