@@ -36,6 +36,10 @@ class Session:
         return self.folder / "artifacts"
 
     @property
+    def bookmark(self) -> Path:
+        return self.folder / "main.bookmark"
+
+    @property
     def lock(self) -> Path:
         """Held by the session's supervisor, and touched when that starts."""
         return self.folder / "lock"

@@ -1,14 +1,17 @@
 """The compactor summarises the past of any role's conversation, while that goes on."""
 
+import threading
 from pathlib import Path
 
 from actors.compactor.rules import compaction_rules
 from actors.context.history import HISTORY_TYPES, as_text, clipped, on_this_branch
 from actors.context.prompts import joined, prompt, tagged
-from actors.runtime.actor import Actor
+from actors.runtime.actor import Actor, Errand
 from actors.step.side_call import side_call
 from bus.client import Refused
+from bus.line import Line
 from bus.messages.base import Envelope, Failure, Message
+from bus.messages.cluster import Launch
 from bus.messages.context import Compact, Remember, Remembered, Summarised
 from bus.messages.conversation import Turn
 from bus.messages.store import Fetch
@@ -22,10 +25,29 @@ CHARACTERS_PER_WORD = 70  # Of the window, so that a summary takes about a tenth
 
 
 class Compactor(Actor):
+    def __init__(self, launch: Launch, line: Line) -> None:
+        super().__init__(launch, line)
+        self._turns: dict[str, threading.Lock] = {}  # By conversation.
+
     def handle(self, command: Envelope) -> Message | None:
         if not isinstance(order := command.message, Compact):
             return super().handle(command)
-        return self.offload(command, lambda _: self._compact(order, command.id))
+        turn = self._turns.setdefault(order.conversation, threading.Lock())
+
+        def compact(_: Errand) -> Message:
+            # A restarted owner does not know what it had ordered, and gets that all the same.
+            with turn:
+                return self._stored(order) or self._compact(order, command.id)
+
+        return self.offload(command, compact)
+
+    def _stored(self, order: Compact) -> Summarised | None:
+        query = Fetch(conversation=order.conversation, types=[Summarised.type], since=order.since)
+        for found in (entry.message for entry in self.bus.fetch(query)):
+            assert isinstance(found, Summarised)
+            if (found.branch, found.since) == (order.branch, order.since):
+                return found
+        return None
 
     def _compact(self, order: Compact, id: str) -> Message:
         query = Fetch(conversation=order.conversation, types=HISTORY_TYPES, since=order.since)

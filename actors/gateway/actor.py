@@ -33,7 +33,8 @@ class Gateway(Actor):
         self.bus.timers.append(self._show_progress)
 
     def run(self) -> None:
-        choices = [envelope.message for envelope in self.bus.fetch(Fetch(types=[ModelChosen.type]))]
+        query = Fetch(stream="job", types=[ModelChosen.type])
+        choices = [envelope.message for envelope in self.bus.fetch(query)]
         if choices and isinstance(chosen := choices[-1], ModelChosen):
             try:
                 self._core.settings = self._core.with_default(chosen.model)

@@ -18,6 +18,7 @@ from actors.main.outcome import outcome_of
 from actors.main.reports import report
 from actors.member import Answer, Member
 from actors.specialists.roster import Roster, load_roster
+from actors.step.bookmark import Bookmark
 from actors.step.dialogue import Dialogue, Effect
 from bus.client import Refused
 from bus.line import Line
@@ -47,7 +48,7 @@ from bus.messages.nodes import NodeLost
 from bus.messages.store import Record, Spent, Tally
 from bus.messages.task import Aborted
 from persistence.errors import StorageError
-from persistence.layout import Project
+from persistence.layout import Project, Session
 from persistence.undo import History
 from tools.catalog import READING, WORKING
 from tools.host import Interrupted
@@ -66,10 +67,10 @@ class Main(Member):
     def __init__(self, launch: Launch, line: Line) -> None:
         super().__init__(launch, line)
         self.state = "loading"
-        self._failed: tuple[int, Failure] | None = None  # The position where the model refused.
         self._early: list[Envelope] | None = []  # Commands that came before the ledger was whole.
         self._rosters: dict[int, Roster] = {}
-        self.dialogue = Dialogue(self, "main", TOOLS, self._perform, self._take_start_tree)
+        mark = Bookmark(Session(Path(launch.session)).bookmark)
+        self.dialogue = Dialogue(self, "main", TOOLS, self._perform, self._take_start_tree, mark)
         self.transcript = self.dialogue.transcript
 
     def catch_up(self) -> None:
@@ -223,7 +224,7 @@ class Main(Member):
 
     def _owes_reply(self, job: Job) -> bool:
         news = self.transcript.news
-        if not self.transcript.awaits_reply or self._failure:
+        if not self.transcript.awaits_reply or self.transcript.refusal:
             return False
         if job.open_tasks and job.open_tasks[0].created.kind == "review" and len(job.words) == 1:
             return False
@@ -237,20 +238,15 @@ class Main(Member):
         ends = (result for task in (last, *last.live_parts) for result in task.outcomes[-1:])
         return not any(isinstance(end, Aborted) and not end.stalled for end in ends)
 
-    @property
-    def _failure(self) -> Failure | None:
-        position, failure = self._failed or (None, None)
-        return failure if position == self.transcript.position else None
-
     def _think(self, job: Job) -> None:
         self.state = "thinking"
         if self.transcript.turns_by_job[job.id] >= MAX_REPLIES or len(job.tasks) > MAX_TASKS:
             reason = "The model goes on without end. Say how to proceed with `air run -c`."
-            self._failed = (self.transcript.position, Failure(kind="budget", reason=reason))
+            self.dialogue.give_up(Failure(kind="budget", reason=reason))
             return
         if why := self.transcript.conduct.stalled:
             reason = f"The model {why}, and was stopped. Give it a hint, or try a stronger one."
-            self._failed = (self.transcript.position, Failure(kind="model", reason=reason))
+            self.dialogue.give_up(Failure(kind="model", reason=reason))
             return
         if not self.dialogue.may_be_asking:
             self._equip()
@@ -259,9 +255,8 @@ class Main(Member):
         except Refused as refused:
             if refused.failure.kind == "conflict":
                 raise
-            self._failed = (self.transcript.position, refused.failure)
-            if job.open_tasks:
-                self.commit(Notice(text=str(refused)))
+            notices = [Notice(text=str(refused))] if job.open_tasks else []
+            self.dialogue.give_up(refused.failure, *notices)
 
     # Main's own calls
 
@@ -308,7 +303,7 @@ class Main(Member):
         changed = self._changed(own) if job.start_tree else []
         receipt = job.receipt
         holds = receipt is not None and not self._changed(CompareTrees(before=receipt.tree))
-        outcome, problem = outcome_of(job, changed, holds, self._failure)
+        outcome, problem = outcome_of(job, changed, holds, self.transcript.refusal)
         gates = sum(task.created.kind == "gate" for task in job.tasks)
         if outcome == "unverified" and not holds and gates < GATES:
             self.commit(new_task(self.ledger, job.id, "gate", "Build and test the changed tree."))

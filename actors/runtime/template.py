@@ -7,6 +7,7 @@ import signal
 import socket
 import sys
 from contextlib import suppress
+from importlib import import_module
 from pkgutil import resolve_name
 
 from actors.runtime import boot
@@ -17,6 +18,7 @@ from bus.line import Line
 from bus.messages.cluster import Exiting, Heartbeat, Launch
 
 CAN_FORK = sys.platform == "linux"  # macOS's system libraries do not survive a fork.
+COMMON = "actors.model_worker"  # Most of what any role imports, and so most of a restart.
 
 
 def start_template(*, fresh: bool) -> Line:
@@ -57,7 +59,15 @@ def serve(fd: int) -> None:
             if not fds:
                 break
             _start_actor(line, fds[0])
+            _warm_up()
     reap(0)
+
+
+def _warm_up() -> None:
+    """After the first fork, so that the gateway does not wait for it."""
+    if CAN_FORK and COMMON not in sys.modules:
+        import_module(COMMON)
+        gc.freeze()
 
 
 def reap(options: int) -> None:

@@ -54,6 +54,10 @@ class Compaction:
     def is_due(self) -> bool:
         return self._room.tokens >= self._limit
 
+    @property
+    def is_under_way(self) -> bool:
+        return self._pending is not None
+
     def before_asking(self, job: str) -> None:
         """Waits only if the conversation has outrun its summary."""
         self.take_summary()

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections import Counter, deque
+import zlib
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -22,7 +23,7 @@ ASKS_FOR_THOUGHT = re.compile(
 @dataclass
 class Conduct:
     # These three count since the runtime last reported something, and so within one attempt.
-    rounds: deque[int] = field(default_factory=lambda: deque(maxlen=LONGEST_CYCLE * STOP_AT))
+    rounds: list[int] = field(default_factory=list)
     failures: list[ToolFinished] = field(default_factory=list)  # Red builds and tests in a row.
     nudged: bool = False
     failed_edits: Counter[str] = field(default_factory=Counter)
@@ -50,13 +51,14 @@ class Conduct:
         self.edited.update(output.seen if output.diff else ())
         self.doubts |= call["name"] == "ask_for" and arguments.get("need") == "deeper_model"
         if ends_round:
-            self.rounds.append(hash(tuple(self._round)))
+            digest = zlib.crc32("".join(self._round).encode())  # The same in every process.
+            self.rounds = [*self.rounds, digest][-LONGEST_CYCLE * STOP_AT :]
             self._round.clear()
             self.nudged &= self.circles >= NUDGE_AT
 
     @property
     def same_calls(self) -> int:
-        return max(_repeats(list(self.rounds), cycle) for cycle in range(1, LONGEST_CYCLE + 1))
+        return max(_repeats(self.rounds, cycle) for cycle in range(1, LONGEST_CYCLE + 1))
 
     @property
     def same_failures(self) -> int:

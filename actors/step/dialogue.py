@@ -1,6 +1,6 @@
 """The model step that every role shares: ask, check, run the tools, record."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -9,18 +9,20 @@ from actors.context.prompts import prompt
 from actors.context.rules import Rules
 from actors.ledger import Job
 from actors.member import Member
+from actors.step.bookmark import Bookmark
 from actors.step.compaction import Compaction
 from actors.step.conduct import NUDGE_AT
 from actors.step.host import BusHost
 from actors.step.transcript import NUDGE, Transcript
 from bus.client import Refused
-from bus.messages.base import Event
+from bus.messages.base import Event, Failure, Message
 from bus.messages.context import Remember, Remembered
 from bus.messages.conversation import (
     Ask,
     Block,
     EpochOpened,
     MessageAdded,
+    ModelRefused,
     ModelReplied,
     Step,
     Told,
@@ -69,13 +71,15 @@ class Dialogue:
         tools: Sequence[type[Arguments]],
         perform: Callable[[Arguments], Effect],
         before_write: Callable[[], None] = lambda: None,
+        bookmark: Bookmark | None = None,
     ) -> None:
         """`tools` are all that any epoch may offer; `perform` takes those that are no `Tool`."""
         self._actor, self.conversation = actor, conversation
         self._tools = {tool.name: tool for tool in tools}
         self._perform, self._before_write = perform, before_write
-        self.transcript = Transcript()
-        self._catch_up()
+        self._bookmark = bookmark
+        self.transcript = self._from_bookmark() or self._fold(Transcript(), self._steps())
+        actor.turns, actor.tokens = self.transcript.turns, self.transcript.tokens
         # The gateway may still be writing the reply that our predecessor asked for.
         self.may_be_asking = self.transcript.awaits_reply
         self._host = BusHost(actor, conversation, self._commit)
@@ -160,6 +164,9 @@ class Dialogue:
         ask_id = f"{self.conversation}@{ask.epoch}.{ask.position}"  # The same after a restart.
         try:
             transcript.apply(self._request(ask, ask_id))
+            # A summary that is stored before the bookmark and taken after it would be missed.
+            if self._bookmark and not self.compaction.is_under_way:
+                self._bookmark.advance(transcript)
         except (Refused, Interrupted) as error:
             self._catch_up()  # The reply may have been stored all the same.
             kind, name = isinstance(error, Refused) and error.failure.kind, self._actor.launch.name
@@ -169,6 +176,12 @@ class Dialogue:
                 raise
         self._actor.bus.cause = ask_id
         self._actor.turns, self._actor.tokens = transcript.turns, transcript.tokens
+
+    def give_up(self, failure: Failure, *along: Event) -> None:
+        place = self.transcript.position
+        self._commit(
+            ModelRefused(conversation=self.conversation, position=place, failure=failure), *along
+        )
 
     def act(self) -> None:
         """Answer the first call that has no result."""
@@ -293,8 +306,22 @@ class Dialogue:
             self._actor.commit(*batch)
 
     def _catch_up(self) -> None:
-        known = self.transcript.position
-        for entry in self._actor.bus.fetch(Fetch(conversation=self.conversation)):
-            step = entry.message
-            if not known or (isinstance(step, ModelReplied) and step.position >= known):
-                self.transcript.apply(step)
+        steps = self._steps(since=self.transcript.position)
+        self._fold(self.transcript, (step for step in steps if isinstance(step, ModelReplied)))
+
+    def _from_bookmark(self) -> Transcript | None:
+        """None if the journal lacks its reply, as it may after a power cut."""
+        if not (self._bookmark and (marked := self._bookmark.load()) and marked.reply):
+            return None
+        steps = self._steps(since=marked.reply.position)
+        return self._fold(marked, steps) if marked.reply in steps else None  # `in` reads up to it.
+
+    def _steps(self, since: int = 0) -> Iterator[Message]:
+        query = Fetch(conversation=self.conversation, since=since)
+        return (entry.message for entry in self._actor.bus.fetch(query))
+
+    @staticmethod
+    def _fold(transcript: Transcript, steps: Iterator[Message]) -> Transcript:
+        for step in steps:
+            transcript.apply(step)
+        return transcript

@@ -1,15 +1,11 @@
 """How much of its model's window a conversation takes, folded from its steps."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from actors.context.history import TRIMMED_CHARACTERS
 from bus.messages.conversation import EpochOpened, MessageAdded, ModelReplied, ToolFinished, Turn
 
-
-class Weight(NamedTuple):
-    characters: int
-    kind: type[Turn]
+Weight = tuple[int, str]  # A turn's characters, and its type.
 
 
 @dataclass
@@ -29,7 +25,7 @@ class Room:
         self._characters = len(epoch.system) + sum(len(t.model_dump_json()) for t in epoch.tools)
         self._characters += len(epoch.condensed.preface) if epoch.condensed else 0
         for at, (characters, kind) in self._weights.items():
-            trimmed = kind is ToolFinished and at < epoch.trimmed_to
+            trimmed = kind == ToolFinished.type and at < epoch.trimmed_to
             if at >= epoch.cut:
                 self._characters += min(characters, TRIMMED_CHARACTERS) if trimmed else characters
 
@@ -42,7 +38,7 @@ class Room:
                 characters = len(turn.output.text)
             case ModelReplied():
                 characters, self.window = len(turn.text) + len(str(turn.calls)), turn.window
-        self._weights[turn.position] = Weight(characters, type(turn))
+        self._weights[turn.position] = characters, turn.type
         self._characters += characters
         if isinstance(turn, ModelReplied) and turn.usage.input_tokens:
             self.tokens_per_character = turn.usage.tokens / self._characters
@@ -54,5 +50,5 @@ class Room:
             tokens -= characters * self.tokens_per_character
             if tokens < 0 and start:
                 break
-            start = at if kind is ModelReplied else start
+            start = at if kind == ModelReplied.type else start
         return start

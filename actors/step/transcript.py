@@ -6,7 +6,7 @@ from posixpath import dirname
 
 from actors.step.conduct import Conduct
 from actors.step.room import Room
-from bus.messages.base import Message
+from bus.messages.base import AnyMessage, Failure, Message
 from bus.messages.context import Summarised
 from bus.messages.conversation import (
     Block,
@@ -14,6 +14,7 @@ from bus.messages.conversation import (
     EditIntended,
     EpochOpened,
     MessageAdded,
+    ModelRefused,
     ModelReplied,
     ToolFinished,
     ToolStarted,
@@ -28,7 +29,8 @@ class Transcript:
     epoch: EpochOpened | None = None
     position: int = 0  # That of the next message.
     reply: ModelReplied | None = None  # The latest.
-    news: list[EpochOpened | Turn] = field(default_factory=list)  # Since that reply.
+    news: list[AnyMessage] = field(default_factory=list)  # Epochs and turns since that reply.
+    refusal: Failure | None = None  # Of the next reply. It holds until another message comes.
     unanswered: list[Block] = field(default_factory=list)  # Its calls that have no result yet.
     started: set[str] = field(default_factory=set)
     intents: dict[str, EditIntended] = field(default_factory=dict)
@@ -60,11 +62,13 @@ class Transcript:
 
     def apply(self, step: Message) -> None:
         if isinstance(step, Turn):
-            self.position = step.position + 1
+            self.position, self.refusal = step.position + 1, None
             self.room.add(step)
         match step:
             case EpochOpened():
                 self._open(step)
+            case ModelRefused():
+                self.refusal = step.failure
             case Summarised():
                 self.summary = step
             case MessageAdded():

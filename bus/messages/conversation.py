@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from bus.messages.base import AnyMessage, Command, Data, Event
+from bus.messages.base import AnyMessage, Command, Data, Event, Failure
 from bus.messages.evidence import Artifact
 
 Block = dict[str, Any]  # An Anthropic content block.
@@ -128,6 +128,13 @@ class ModelRetried(Step):
     reason: str
     wait: float
     usage: Usage = Usage()  # What the failed try was billed, as far as the service said.
+
+
+class ModelRefused(Step):
+    """There will be no reply at `position`, and a restart does not ask for it again."""
+
+    position: int
+    failure: Failure
 
 
 class ToolStarted(Step):
