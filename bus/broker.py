@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import zmq
 
-from bus.codec import pack
-from bus.messages.base import Envelope, Joined
+from bus.codec import pack, topic_of
+from bus.messages.base import Envelope, Joined, MessageRefused
 from bus.sockets import PUBLISH, SYNC, TAP, Addresses, new_socket
 
 QUEUE_MESSAGES = 10_000  # For each peer; a slower one loses messages and delays nobody.
@@ -45,6 +45,11 @@ class Broker:
                 self._deliver(destination, data)
                 if self._tapped:
                     self._events.send_multipart([TAP + destination, data])
+            case [sender, *rest]:
+                reason = f"{len(rest)} frames from {sender!r}; a message has 2"
+                refusal = MessageRefused(reason=reason)
+                data = pack(Envelope(id="", sender="broker", time=time.time(), message=refusal))
+                self._events.send_multipart([topic_of(refusal).encode(), data])
 
     def _announce(self, name: bytes) -> None:
         self._peers.add(name)

@@ -12,7 +12,16 @@ from typing import TypeVar
 import zmq
 
 from bus.codec import BadMessage, pack, topic_of, unpack
-from bus.messages.base import Command, Envelope, Event, Failure, Joined, Message, Working
+from bus.messages.base import (
+    Command,
+    Envelope,
+    Event,
+    Failure,
+    Joined,
+    Message,
+    MessageRefused,
+    Working,
+)
 from bus.messages.store import Fetch, Page, Record, Recorded, event_id
 from bus.sockets import PUBLISH, Addresses, Socket, new_socket, waiting
 
@@ -113,7 +122,11 @@ class Client:
         return pending
 
     def answer(self, command: Envelope, answer: Message) -> None:
-        self._transmit(command.sender.encode(), self._pack(self._wrap(answer, command.id)))
+        try:
+            data = self._pack(self._wrap(answer, command.id))
+        except BadMessage as error:  # Asking for too much must not end whoever is asked.
+            data = self._pack(self._wrap(Failure(kind="invalid", reason=str(error)), command.id))
+        self._transmit(command.sender.encode(), data)
 
     def publish(self, event: Event) -> None:
         """For `live` events. Durable ones go through `record`."""
@@ -181,6 +194,7 @@ class Client:
             envelope = unpack(frames[0])
         except BadMessage as error:
             log.warning("%s refused %s", self.name, error)
+            self.publish(MessageRefused(reason=str(error)))
             return
         match envelope.message:
             case Command():

@@ -62,11 +62,11 @@ def unpack(data: bytes) -> Envelope:
         fields = msgpack.unpackb(data)
         if (version := fields["version"]) != WIRE_VERSION:
             raise BadMessage(
-                f"a message has wire version {version}, and this air speaks {WIRE_VERSION}; "
+                f"a message has wire version {version!r:.20}, and this air speaks {WIRE_VERSION}; "
                 "use one version of air for the whole session"
             )
         return Envelope.model_validate(fields)
-    except (ValueError, TypeError, KeyError) as error:
+    except (ValueError, TypeError, KeyError, RecursionError) as error:
         raise BadMessage(f"a malformed message: {' '.join(str(error).split())[:300]}") from error
 
 

@@ -5,7 +5,7 @@ import struct
 from contextlib import suppress
 from typing import Self
 
-from bus.codec import enveloped, unpack
+from bus.codec import MAX_MESSAGE_BYTES, BadMessage, enveloped, unpack
 from bus.messages.base import Message
 
 LENGTH = struct.Struct("!I")
@@ -25,13 +25,19 @@ class Line:
 
     def send(self, message: Message) -> None:
         data = enveloped(message)
-        with suppress(ConnectionError):  # `receive` reports that the other side has gone.
+        try:
             self.connection.sendall(LENGTH.pack(len(data)) + data)
+        except (ConnectionError, TimeoutError):  # It has gone, or never reads: `receive` ends it.
+            with suppress(OSError):
+                self.connection.shutdown(socket.SHUT_RDWR)
 
     def receive(self) -> Message | None:
-        """Wait for the next message; None once the other side has gone."""
-        header = self._read(LENGTH.size)
-        data = header and self._read(LENGTH.unpack(header)[0])
+        """Wait for the next message; None once the other side has gone. Raises `BadMessage`."""
+        if not (header := self._read(LENGTH.size)):
+            return None
+        if (size := LENGTH.unpack(header)[0]) > MAX_MESSAGE_BYTES:
+            raise BadMessage(f"a message of {size:,} bytes; the limit is {MAX_MESSAGE_BYTES:,}")
+        data = self._read(size)
         return unpack(data).message if data else None
 
     def hang_up(self) -> None:
@@ -44,7 +50,11 @@ class Line:
 
     def _read(self, size: int) -> bytes:
         data = b""
-        with suppress(ConnectionError):
+        try:
             while len(data) < size and (more := self.connection.recv(size - len(data))):
                 data += more
+        except ConnectionError:
+            return b""
+        except TimeoutError as error:
+            raise BadMessage("a message that breaks off") from error
         return data if len(data) == size else b""

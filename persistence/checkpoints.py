@@ -87,6 +87,9 @@ class Checkpoints:
         found = list(self._edited(call) if call.path else self._commanded(call))
         since = "SELECT path, after FROM changes WHERE id > ?"  # Other calls may run meanwhile.
         others = set(db.execute(since, (call.last_change,)))
+        for other in open_calls(db):  # An edit may have been written, and not yet ended.
+            if other.path and not call.path:
+                others |= {(path, str(after)) for path, _, after in self._edited(other)}
         rows = [
             (call.call, path, str(before), str(after))
             for path, before, after in found

@@ -59,6 +59,11 @@ class Session:
         return self.folder / "sockets"
 
     @property
+    def was_killed(self) -> bool:
+        """A supervisor that ends in any other way removes the link."""
+        return self.sockets.is_symlink() and not self.is_running
+
+    @property
     def log(self) -> Path:
         return self.folder / "cluster.log"
 

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from importlib.resources import files
 
 import apsw
 
@@ -11,8 +10,9 @@ from persistence.errors import StorageError
 from persistence.git import Pulse, no_pulse
 from persistence.layout import Project
 from persistence.locks import locked
+from persistence.migrations import Schema
 
-FORMAT = 1
+SCHEMA = Schema(__package__, ["record.sql"])
 LOCK_POLL_SECONDS = 0.01
 
 
@@ -30,14 +30,9 @@ def opened(project: Project, pulse: Pulse = no_pulse) -> Iterator[apsw.Connectio
             locked(project.locks / "checkpoints.lock", busy),
             closing(apsw.Connection(str(path))) as db,
         ):
-            if (version := db.pragma("user_version")) > FORMAT:
-                raise StorageError(f"{path} has format {version}, which is too new. Upgrade air.")
             db.pragma("synchronous", "off")  # Safe from any kill, as the store's objects are.
             db.pragma("foreign_keys", "on")
-            if version == 0:
-                with db:
-                    db.execute(files(__package__).joinpath("record.sql").read_text())
-                    db.pragma("user_version", FORMAT)
+            SCHEMA.upgrade(db)
             yield db
     except (apsw.CorruptError, apsw.NotADBError) as error:
         raise StorageError(

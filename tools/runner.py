@@ -22,7 +22,7 @@ from tools.host import Wait
 
 CHUNK_BYTES = 2**20  # All that a pipe can hold, so that one read empties it.
 QUIET_SECONDS = 0.1  # After this much silence, `output` gets one empty chunk: its cue to flush.
-LONGEST_WAIT_SECONDS = 3600  # Keeps an absurd timeout from overflowing the system's.
+LONGEST_WAIT_SECONDS = 1.0  # A wait that overruns by as much again shows that the machine slept.
 
 
 def plain_wait(fds: Sequence[int], timeout: float | None) -> list[int]:
@@ -168,8 +168,11 @@ class ProcessRunner:
         deadline = never if timeout is None else time.monotonic() + timeout
         quiet, timed_out = never, False
         while True:
-            patience = min(min(deadline, quiet) - time.monotonic(), LONGEST_WAIT_SECONDS)
-            ready = self._wait([pipe, control.fileno()], max(patience, 0))
+            began = time.monotonic()
+            patience = max(min(min(deadline, quiet) - began, LONGEST_WAIT_SECONDS), 0)
+            ready = self._wait([pipe, control.fileno()], patience)
+            if (slept := time.monotonic() - began) > patience + LONGEST_WAIT_SECONDS:
+                deadline += slept  # The machine stood still, and so did the command.
             if control.fileno() in ready:
                 return timed_out
             if pipe in ready:

@@ -44,6 +44,7 @@ from bus.messages.nodes import Chunk, Land, Pack
 from bus.messages.store import Fetch, KeepArtifact, Recorded
 from bus.messages.task import TaskPlaced
 from bus.messages.worktrees import MergeTask, PlaceTask, ReleaseWorktree, Settled, Survey, Surveyed
+from persistence.disk import is_disk_fault
 from persistence.errors import ConfigError, StorageError
 from persistence.git import Pulse
 from persistence.layout import Project
@@ -104,6 +105,8 @@ class Builder(Actor):
         except ConfigError as error:
             return Failure(kind="config", reason=str(error))
         except StorageError as error:
+            if is_disk_fault(error):
+                raise  # The session stops, and can be resumed; an answer would fail the job.
             return Failure(kind="storage", reason=str(error))
 
     def _project_at(self, worktree: int) -> Project:

@@ -18,6 +18,7 @@ from tools import masking
 # They only pass on what was masked already, and a model's own reply must stay as it was signed.
 VERBATIM_ROLES = ("gateway", "store")
 THREADS = 128  # Offloaded commands at once; more wait their turn.
+ERRANDS = 1024  # With those that wait. More are left to their senders' resends.
 REMEMBERED_ANSWERS = 128  # So that a resend that crosses its answer is not carried out again.
 PASSING = ("budget", "conflict")  # Refusals that may not hold when the command comes again.
 
@@ -80,6 +81,8 @@ class Actor(Process):
                 return Working()
             if command.id in self._answers:
                 return self._answers[command.id]
+            if len(self._errands) >= ERRANDS:
+                return Working()
             errand = self._errands[command.id] = Errand(command)
             self.state = "working"
         self._pool.submit(self._carry_out, errand, task)

@@ -1,8 +1,10 @@
 """One cluster for each session, with a private folder for its sockets."""
 
+import fcntl
 import os
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,14 +16,19 @@ from persistence.locks import locked
 
 SOCKETS = Path("/tmp")  # Not TMPDIR: a socket's path holds only about 100 bytes.
 PREFIX = "air-bus-"
+PATIENCE_SECONDS = 0.2  # Whoever looks whether it is running holds the lock for a moment.
 
 
 @contextmanager
 def claim(session: Session) -> Iterator[Addresses]:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+
     def refuse() -> None:
-        raise ConfigError(
-            f"Session {session.id} is running already. Use `air attach` or `air stop`."
-        )
+        if time.monotonic() > deadline:
+            raise ConfigError(
+                f"Session {session.id} is running already. Use `air attach` or `air stop`."
+            )
+        time.sleep(PATIENCE_SECONDS / 20)
 
     with locked(session.lock, refuse):
         os.utime(session.lock)
@@ -32,6 +39,13 @@ def claim(session: Session) -> Iterator[Addresses]:
             yield Addresses(folder)
         finally:
             _release(session, folder)
+
+
+def sweep(session: Session) -> None:
+    """Remove what a killed supervisor has left, unless another has started since."""
+    with session.lock.open() as lock, suppress(BlockingIOError):
+        fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        _release(session)
 
 
 def _release(session: Session, folder: Path | None = None) -> None:

@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Self
 
 from actors.runtime import boot
+from bus.codec import BadMessage
 from bus.line import Line
+from bus.messages.base import Message
 from bus.messages.cluster import (
     ActorList,
     ActorRow,
@@ -20,6 +22,7 @@ from bus.messages.cluster import (
     StopCluster,
 )
 from bus.sockets import Addresses
+from persistence.errors import ConfigError
 from persistence.layout import Session
 
 
@@ -32,7 +35,7 @@ class Cluster:
         self, session: Session, line: Line, process: subprocess.Popen[bytes] | None = None
     ) -> None:
         self.session, self.line, self._process = session, line, process
-        if not isinstance(ready := line.receive(), ClusterReady):
+        if not isinstance(ready := self._hear(), ClusterReady):
             raise self._gone(ready)
         self.addresses = Addresses(Path(ready.sockets))
 
@@ -68,13 +71,13 @@ class Cluster:
 
     def actors(self) -> list[ActorRow]:
         self.line.send(ListActors())
-        if not isinstance(answer := self.line.receive(), ActorList):
+        if not isinstance(answer := self._hear(), ActorList):
             raise self._gone(answer)
         return answer.actors
 
     def hear_end(self) -> None:
         """For when the line is readable unasked, which it is only at the end."""
-        raise self._gone(self.line.receive())
+        raise self._gone(self._hear())
 
     def attend(self) -> None:
         self.line.send(Attend())
@@ -83,7 +86,7 @@ class Cluster:
         """Return once every process has gone; False if the cluster stays, or had gone before."""
         self.line.send(StopCluster(if_alone=if_alone))
         ended = False
-        while (message := self.line.receive()) is not None:
+        while (message := self._hear()) is not None:
             ended = isinstance(message, ClusterEnded)
         if self._process and (ended or not if_alone):
             self._process.wait()
@@ -92,6 +95,12 @@ class Cluster:
 
     def leave(self) -> None:
         self.line.close()
+
+    def _hear(self) -> Message | None:
+        try:
+            return self.line.receive()
+        except BadMessage as error:
+            raise ConfigError(f"Cannot talk to session {self.session.id}: {error}.") from error
 
     def _gone(self, last_word: object) -> ClusterGone:
         if isinstance(last_word, ClusterEnded):

@@ -37,5 +37,7 @@ class Process(ABC):
         os._exit(0)
 
     def _await_hang_up(self) -> None:
-        self.line.receive()
-        self.leave()
+        try:
+            self.line.receive()
+        finally:
+            self.leave()

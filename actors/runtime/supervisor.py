@@ -15,8 +15,9 @@ from actors.runtime.claim import claim
 from actors.runtime.process import HEARTBEAT_SECONDS
 from actors.runtime.template import order_actor, reap, start_template
 from bus.client import Client
+from bus.codec import BadMessage
 from bus.line import Line
-from bus.messages.base import Done, Envelope, Event, Failure
+from bus.messages.base import Done, Envelope, Event, Failure, Message
 from bus.messages.cluster import (
     ActorList,
     ActorRow,
@@ -33,6 +34,7 @@ from bus.messages.cluster import (
     StartActor,
     StopCluster,
 )
+from bus.messages.conversation import Notice
 from bus.messages.store import Record
 from bus.sockets import Addresses
 from persistence.errors import ConfigError
@@ -40,6 +42,7 @@ from persistence.layout import Session
 
 FROZEN_BEATS = 10  # Missed in a row. Counted, not timed, so a sleeping laptop kills nobody.
 LONELY_BEATS = 5  # An idle cluster that nobody is attached to ends after this many.
+VISITOR_SECONDS = 1.0  # For the rest of a message, or for room to send one: all else waits.
 GRACE_SECONDS = 1.0  # For leaving when told to.
 
 
@@ -148,8 +151,18 @@ class Supervisor:
         child.line, child.start_at, child.missed_beats, child.farewell = line, None, 0, None
         self._bus.watch(line.fileno(), partial(self._hear_child, child, line))
 
+    def _hear(self, line: Line, who: str) -> Message | None:
+        """After a bad message, where the next begins is unknown, so the line counts as closed."""
+        try:
+            return line.receive()
+        except BadMessage as error:
+            reason = f"The supervisor hung up on {who}: {error}."
+            line.send(ClusterEnded(reason=reason))
+            self._record(Notice(text=reason))
+            return None
+
     def _hear_child(self, child: Child, line: Line) -> None:
-        match message := line.receive():
+        match message := self._hear(line, f"the {child.name}"):
             case Heartbeat():
                 if child.heartbeat is None:
                     names = {"name": child.name, "role": child.role}
@@ -166,6 +179,10 @@ class Supervisor:
 
     def _bury(self, child: Child, farewell: Exiting) -> None:
         error = farewell.error
+        if farewell.storage:  # No fault of its task, which stays open until the disk is mended.
+            del self._children[child.name]
+            self._stop(error)
+            return
         restarting = bool(error) and not farewell.hopeless and child.plan_restart()
         self._record(AgentExited(name=child.name, error=error, restarting=restarting))
         if restarting:
@@ -207,7 +224,7 @@ class Supervisor:
         deadline = time.monotonic() + GRACE_SECONDS
         while running and (left := deadline - time.monotonic()) > 0:
             for line in select.select(list(running), [], [], left)[0]:
-                if line.receive() is None:
+                if self._hear(line, running[line].name) is None:
                     del running[line]
         for child in running.values():
             if child.heartbeat:
@@ -217,12 +234,13 @@ class Supervisor:
     # Visitors
 
     def _admit(self, line: Line) -> None:
+        line.connection.settimeout(VISITOR_SECONDS)
         self.visitors.add(line)
         self._bus.watch(line.fileno(), partial(self._hear_visitor, line))
         line.send(ClusterReady(sockets=str(self._addresses.folder)))
 
     def _hear_visitor(self, line: Line) -> None:
-        match line.receive():
+        match self._hear(line, "a visitor"):
             case ListActors():
                 own = ActorRow(
                     name=self._bus.name, role="supervisor", pid=os.getpid(), state="idle"

@@ -31,10 +31,15 @@ from persistence.artifacts import Artifacts
 from persistence.layout import Session
 from persistence.session.database import storage_errors
 from persistence.session.journal import Journal
+from persistence.session.soundness import Unsound
 from persistence.session.tables import Conflict
 
 # Only observers follow steps, so they hear of one after the work that waited for its commit.
 PUBLISH_DELAY_SECONDS = 0.03
+
+
+def _is_durable(event: Event) -> bool:
+    return getattr(event, "stream", "live") != "live"  # The base class has no stream.
 
 
 class Store(Actor):
@@ -60,7 +65,10 @@ class Store(Actor):
         if command.incarnation:
             self._incarnations[sender] = command.incarnation
         with self._busy, storage_errors(self._session.database):
-            return self._answer(command)
+            try:
+                return self._answer(command)
+            except (Unsound, OverflowError) as error:  # SQLite's numbers are smaller than ours.
+                return Failure(kind="invalid", reason=str(error))
 
     def leave(self) -> None:
         self._librarian.stop()
@@ -115,7 +123,7 @@ class Store(Actor):
     def _record(self, command: Envelope, record: Record) -> Message:
         if seqs := self._journal.recorded_by(command.id):
             return Recorded(seqs=seqs)
-        events = [e for e in record.events if isinstance(e, Event) and e.stream != "live"]
+        events = [e for e in record.events if isinstance(e, Event) and _is_durable(e)]
         if not events or len(events) != len(record.events):
             return Failure(kind="invalid", reason="only durable events can be recorded")
         try:

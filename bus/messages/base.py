@@ -97,6 +97,13 @@ class Cancel(Command):
     command: str
 
 
+class MessageRefused(Event):
+    """Its sender has got something that is no message of this wire version."""
+
+    stream = "live"
+    reason: str
+
+
 class Joined(Message):
     """From the broker: `name` has connected, so whatever it has not answered is worth resending."""
 

@@ -52,6 +52,7 @@ class Heartbeat(Message):
 class Exiting(Message):
     error: str = ""  # Empty when its work is done.
     hopeless: bool = False  # A restart would meet the same error.
+    storage: bool = False  # That error is the disk's or a database's.
 
 
 class ListActors(Message):

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from bus.messages.base import AnyMessage, Command, Envelope, Message
 from bus.messages.conversation import Budget, Usage
 
@@ -25,7 +27,7 @@ class Fetch(Command):
     stream: Literal["", "job", "step"] = ""  # An empty filter lets everything through.
     conversation: str = ""
     since: int = 0  # Leaves out that conversation's steps before this position.
-    types: list[str] = []
+    types: list[str] = Field(default=[], max_length=1000)
 
 
 class Recap(Command):

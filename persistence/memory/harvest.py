@@ -65,7 +65,7 @@ def _harvest(memory: Memory, shelf: Shelf, read: Reader) -> list[str]:
             try:
                 for entries, reached in read(memory, session.id, journal, seq):
                     _keep(shelf, entries, session.id, seq := reached, "")
-            except (apsw.Error, ValueError, KeyError) as error:
+            except (apsw.Error, StorageError, ValueError, KeyError) as error:
                 problems.append(f"Memory leaves out the rest of {session.id}: {error!r:.200}")
         _keep(shelf, [], session.id, seq, stamp)
     return problems

@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from importlib.resources import files
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,8 +13,9 @@ import apsw
 
 from persistence.errors import StorageError
 from persistence.memory.words import expression, indexed, words
+from persistence.migrations import Schema
 
-FORMAT = 1
+SCHEMA = Schema(__package__, ["schema.sql"])
 COLUMNS = "id, entries.kind, session, job, time, text, detail, state"
 SEARCHED_DETAILS = ("rationale", "root_cause", "files", "name", "body")
 
@@ -129,14 +129,11 @@ class Shelf:
         if self._db is None:
             db = apsw.Connection(str(self.path))
             db.set_busy_timeout(int(self._patience * 1000))
-            if (version := db.pragma("user_version")) > FORMAT:
-                raise StorageError(f"{self.path} has format {version}, too new. Upgrade air.")
             db.pragma("synchronous", "normal")
-            if version == 0:
+            if SCHEMA.format_of(db) == 0:
                 self.path.chmod(0o600)  # It holds the user's words, as their sessions do.
                 _use_wal(db, self._patience)
-                schema = files(__package__).joinpath("schema.sql").read_text()
-                db.execute(f"BEGIN IMMEDIATE; {schema} PRAGMA user_version = {FORMAT}; COMMIT")
+            SCHEMA.upgrade(db)
             self._db = db
         return self._db
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.resources import files
 from pathlib import Path
 
 import apsw
 
 from persistence.errors import StorageError
+from persistence.migrations import Schema
 
-SCHEMA_VERSION = 1
+SCHEMA = Schema(__package__, ["schema.sql", "format_2.sql"])
 BUSY_MILLISECONDS = 5000
 
 
@@ -17,6 +17,10 @@ BUSY_MILLISECONDS = 5000
 def storage_errors(path: Path) -> Iterator[None]:
     try:
         yield
+    except (apsw.BusyError, apsw.LockedError) as error:
+        raise StorageError(
+            f"{path} is locked. Close the program that has it, then run `air resume`."
+        ) from error
     except (apsw.CorruptError, apsw.NotADBError) as error:
         raise StorageError(
             f"{path} is damaged ({error}). Start a new session; `sqlite3 FILE .recover` may "
@@ -30,21 +34,15 @@ def storage_errors(path: Path) -> Iterator[None]:
 
 
 def connect(path: Path, *, writable: bool) -> apsw.Connection:
+    """Only a writer upgrades it; every format so far can be read as it is."""
     write = apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_CREATE
     db = apsw.Connection(str(path), flags=write if writable else apsw.SQLITE_OPEN_READONLY)
     db.set_busy_timeout(BUSY_MILLISECONDS)
-    version = db.pragma("user_version")
-    if version > SCHEMA_VERSION:
-        raise StorageError(
-            f"{path} has format {version}, and this air reads up to {SCHEMA_VERSION}. Upgrade air."
-        )
+    version = SCHEMA.format_of(db)
     if writable:
         db.pragma("journal_mode", "wal")
         db.pragma("synchronous", "normal")  # Safe from any kill; `Journal.sync` covers power cuts.
-        if version == 0:
-            with db:
-                db.execute(files(__package__).joinpath("schema.sql").read_text())
-                db.pragma("user_version", SCHEMA_VERSION)
+        SCHEMA.upgrade(db)
     elif version == 0:
         raise StorageError(f"{path} is empty: that session never started. Start a new one.")
     return db

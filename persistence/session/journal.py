@@ -8,11 +8,13 @@ from pathlib import Path
 
 import apsw
 
-from bus.messages.base import TYPES, Envelope, Event
+from bus.messages.base import TYPES, Envelope, Event, Message
 from bus.messages.conversation import Budget, Step, Usage
 from bus.messages.evidence import Artifact
 from bus.messages.store import Fetch, Page, Recap, SaveDraft, Spent, event_id
+from persistence.errors import StorageError
 from persistence.session.database import connect
+from persistence.session.soundness import body_of, check_dependencies, check_names
 from persistence.session.tables import Conflict, derive
 
 PAGE_BYTES = 2**20  # Keeps a page far below the bus's limit, and the store free for others.
@@ -56,13 +58,14 @@ class Journal:
         return [seq for (seq,) in rows]
 
     def append(self, command: Envelope, events: Sequence[Event]) -> list[Envelope]:
-        """Commit the events with their domain rows, all or none. Raises `Conflict`."""
+        """Commit the events with their domain rows, all or none. Raises `Conflict`, `Unsound`."""
         latest, entries = dict(self._latest), []
         try:
             with self.db:
                 for seq, event in enumerate(events, self.head + 1):
                     entries.append(self._insert(command, event, seq, latest[event.stream]))
                     latest[event.stream] = seq
+                check_dependencies(self.db, events)
         except apsw.ConstraintError as error:
             raise Conflict(f"that has been recorded already ({error})") from error
         self._latest = latest
@@ -127,11 +130,12 @@ class Journal:
         return int(self.db.execute(sql).get or 0)
 
     def _insert(self, command: Envelope, event: Event, seq: int, after: int) -> Envelope:
+        check_names(self.db, event)
         now, conversation = time.time(), event.conversation if isinstance(event, Step) else None
         origin = (command.id, command.sender, command.incarnation, command.cause)
         self.db.execute(
             "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (seq, now, event.stream, event.type, conversation, *origin, event.model_dump_json()),
+            (seq, now, event.stream, event.type, conversation, *origin, body_of(event)),
         )
         fields = {"id": event_id(seq), "time": now, "seq": seq, "after": after, "message": event}
         entry = command.model_copy(update=fields)
@@ -168,6 +172,15 @@ class Journal:
                 cause=cause,
                 time=when,
                 seq=seq,
-                message=TYPES[kind].model_validate_json(body),
+                message=self._event(seq, kind, body),
             )
             yield entry, len(body)
+
+    def _event(self, seq: int, kind: str, body: str) -> Message:
+        try:
+            return TYPES[kind].model_validate_json(body)
+        except (KeyError, ValueError) as error:
+            raise StorageError(
+                f"This air cannot read event {seq} ({kind}) of {self.db.filename}. Upgrade air; "
+                "if that does not help, the file is damaged, so start a new session."
+            ) from error

@@ -182,6 +182,18 @@ def test_pruning_drops_the_oldest_and_keeps_what_is_needed(agent):
     assert snapshots.take()
 
 
+def test_a_command_does_not_claim_the_edit_that_another_session_is_making(agent):
+    other = Agent(agent.root, "other")
+    agent.job(), other.job()
+    agent.begin()
+    other.begin("theirs", hashlib.sha256(b"x").hexdigest())
+    (agent.root / "theirs").write_bytes(b"x")
+    (agent.root / "ours").write_bytes(b"y")
+
+    assert agent.checkpoints.conclude("s", ["j1"]) == {"ours"}
+    assert other.checkpoints.conclude("other", ["j1"]) == {"theirs"}
+
+
 def test_a_newer_record_is_refused(agent):
     agent.job()
     apsw.Connection(str(agent.project.checkpoints)).pragma("user_version", 99)

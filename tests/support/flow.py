@@ -50,7 +50,7 @@ def planner():
 
 class Board:
     def __init__(self, workers=4, panel=(), nodes=()):
-        self.ledger, self.panel = Ledger(), panel
+        self.ledger, self.panel, self.events = Ledger(), panel, []
         self.apply(
             JobStarted(job="j1", text="x", terms=Terms(tuning=Tuning(workers=workers), nodes=nodes))
         )
@@ -65,9 +65,9 @@ class Board:
     def apply(self, *events):
         while events:
             for event in events:
-                self.ledger.apply(event)
+                self._record(event)
                 if getattr(event, "isolated", False):
-                    self.ledger.apply(TaskPlaced(task=event.task, worktree=1, base="a"))
+                    self._record(TaskPlaced(task=event.task, worktree=1, base="a"))
             events = decide(self.ledger, self.panel)
         return self
 
@@ -90,6 +90,10 @@ class Board:
 
     def complete(self, part):
         self.play(part, executor(), gate(), reviewer(), *[merger()] * self[part].isolated)
+
+    def _record(self, event):
+        self.events.append(event)
+        self.ledger.apply(event)
 
     def _ending(self, task, result):
         started = self[task].running[0].started

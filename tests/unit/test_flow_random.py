@@ -1,10 +1,16 @@
 """Whatever the workers and the user do, in whatever order, the scheduler's rules hold."""
 
 from itertools import combinations, count
-from random import Random
 
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from actors.ledger import Ledger
 from actors.scheduler.areas import overlap
+from actors.scheduler.flow import decide
+from bus.messages.cluster import AgentExited
 from bus.messages.job import JobInterrupted
+from bus.messages.nodes import NodeJoined, NodeLost
 from bus.messages.task import Aborted, AttemptFinished, Specialist, TaskCancelled, TaskSteered
 from tests.support.flow import Board, architect, debugger, executor, gate, merger, reviewer
 
@@ -22,17 +28,23 @@ RESULTS = {  # The usual one comes first.
 
 
 class Game:
-    def __init__(self, seed):
-        self.random, self.ids = Random(seed), count()
-        self.board = Board(self.random.choice([1, 2, 4]), PANEL)
-        self.board.add(kind="plan", level=self.random.choice(["execution", "design"]))
+    def __init__(self, random, workers, nodes, level):
+        self.random, self.ids, self.nodes, self.ended = random, count(), nodes, []
+        self.board = Board(workers, PANEL, nodes)
+        self.board.add(kind="plan", level=level)
         self.plan, self.job = self.board["t1"], self.board.ledger.open_job
 
     def chance(self, share):
         return self.random.random() < share
 
     def step(self):
-        if self.chance(0.03) and len(self.plan.steering) < 4:
+        if self.nodes and (self.chance(0.1) or not self.job.running):
+            self.change_a_node()
+        elif self.ended and self.chance(0.05):  # The supervisor's news of a worker comes late.
+            self.give_up_on(self.random.choice(self.ended))
+        elif self.chance(0.005):
+            self.give_up_on(self.random.choice(self.job.running).started.attempt)
+        elif self.chance(0.03) and len(self.plan.steering) < 4:
             level = self.random.choice(["execution", "possible_design", "design"])
             self.board.apply(TaskSteered(task="t1", guidance="g", words=[], level=level))
         elif self.chance(0.003):
@@ -40,7 +52,19 @@ class Game:
         else:
             self.end(self.random.choice(self.job.running).started)
 
+    def give_up_on(self, attempt):
+        self.board.apply(AgentExited(name=attempt, error="it was killed", restarting=False))
+
+    def change_a_node(self):
+        node = self.random.choice(self.nodes)
+        if self.chance(0.6):
+            cores, compilers = self.random.choice([1, 8]), ["g++"] * self.chance(0.8)
+            self.board.apply(NodeJoined(node=node, cores=cores, memory=2**33, compilers=compilers))
+        else:
+            self.board.apply(NodeLost(node=node, reason="Gone.", midway=self.chance(0.9)))
+
     def end(self, started):
+        self.ended.append(started.attempt)
         task = self.board[started.task]
         if started.role != "merger" and (self.job.interrupted or task.cancelled):
             result = Aborted(status="cancelled" if task.cancelled else "interrupted", summary="s")
@@ -86,21 +110,34 @@ class Game:
         assert not active or roles <= {"architect", "planner"}
         working = [each for each in self.job.running if each.started.purpose != "release"]
         assert len(working) <= self.job.tuning.workers + len(self.plan.running[:1])
-        assert bool(self.job.running) != bool(self.plan.finished)
+        states = self.board.ledger.nodes
+        if set(self.nodes) <= set(states):  # Until then, work may wait for a node's answer.
+            assert bool(self.job.running) != bool(self.plan.finished)
+            assert not any(isinstance(states.get(each.node), NodeLost) for each in working)
 
 
-def test_a_plan_always_ends_and_clashing_parts_never_run_together():
-    for seed in range(300):
-        game = Game(seed)
-        for _ in range(MOST_STEPS):
-            game.check()
-            if game.plan.finished:
-                break
-            game.step()
+@settings(max_examples=200, derandomize=True, database=None, deadline=None)
+@given(
+    st.randoms(use_true_random=True),
+    st.sampled_from([1, 2, 4]),
+    st.lists(st.sampled_from(["m", "n"]), unique=True),
+    st.sampled_from(["execution", "design"]),
+)
+def test_a_plan_always_ends_and_clashing_parts_never_run_together(random, workers, nodes, level):
+    game = Game(random, workers, nodes, level)
+    for _ in range(MOST_STEPS):
+        game.check()
+        if game.plan.finished:
+            break
+        game.step()
 
-        assert all(task.finished for task in game.job.every_task), seed
-        for part in (part for part in game.plan.parts if part.isolated):
-            assert part.outcomes[-1].status == "merged" or part.made_for("release"), seed
-        if game.plan.status == "completed":
-            assert {part.status for part in game.plan.live_parts} == {"completed"}, seed
-            assert game.plan.receipt.verdict == "verified" and not game.plan.unheard_steering, seed
+    assert all(task.finished for task in game.job.every_task)
+    for part in (part for part in game.plan.parts if part.isolated):
+        assert part.outcomes[-1].status == "merged" or part.made_for("release")
+    if game.plan.status == "completed":
+        assert {part.status for part in game.plan.live_parts} == {"completed"}
+        assert game.plan.receipt.verdict == "verified" and not game.plan.unheard_steering
+    restarted = Ledger()
+    for event in game.board.events:
+        restarted.apply(event)
+    assert restarted == game.board.ledger and not decide(restarted, PANEL)

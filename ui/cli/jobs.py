@@ -18,6 +18,7 @@ from persistence.text import decode
 from persistence.tuning import load_config
 from ui.cli.app import this_project
 from ui.headless import Request, Run, submit
+from ui.killed import offer_to_resume
 from ui.launch import models_for, start_cluster
 from ui.link import Link
 from ui.sessions import session_of
@@ -68,6 +69,8 @@ def run(
     )
     request = Request(_text(prompt), terms, direct, model)
     session = session_of(project) if carry_on else None
+    if not carry_on and (offer := offer_to_resume(project)):
+        click.echo(offer, err=True)
     try:
         cluster, owned = _cluster(project, session, model, tied=not detach)
         if not detach:

@@ -6,6 +6,7 @@ import click
 
 from persistence.errors import ConfigError
 from ui.cli.app import this_project
+from ui.killed import offer_to_resume
 from ui.tui.opening import Opening, in_terminal, open_tui
 
 
@@ -40,6 +41,7 @@ def chat(
         model=model,
         budget=budget,
         permissions=mode,
+        notice="" if carry_on else offer_to_resume(project, "attach"),
     )
     sys.exit(open_tui(opening))
 

@@ -15,6 +15,8 @@ from bus.client import Unanswered, expected
 from bus.messages.base import Command, Envelope, Message
 from ui.link import Link
 
+INBOX_EVENTS = 10_000  # While the app is held up, live events beyond these are dropped.
+
 Answer = TypeVar("Answer", bound=Message)
 
 
@@ -81,6 +83,8 @@ class Connection:
             self._over.set_result(reason)
 
     def _pass_on(self, entry: Envelope) -> None:
+        if not entry.seq and len(self.inbox) >= INBOX_EVENTS:
+            return
         self.inbox.append(entry)
         if len(self.inbox) == 1:
             self._in_loop(self._arrived)
