@@ -7,3 +7,7 @@ class ConfigError(Exception):
 
 class StorageError(Exception):
     pass
+
+
+class NeverStarted(StorageError):
+    """A session whose database was never set up, as happens on a full disk."""

@@ -5,7 +5,7 @@ from actors.runtime.cluster import Cluster
 from bus.messages.base import Data
 from bus.messages.conversation import Usage
 from bus.messages.store import Page, Recap
-from persistence.errors import StorageError
+from persistence.errors import NeverStarted, StorageError
 from persistence.layout import Project, Session
 from ui.launch import stored
 
@@ -27,6 +27,8 @@ def summarise(session: Session) -> Summary:
             still_open = jobs and jobs[-1].outcome is None
             paused = still_open and _is_paused(journal.recap(Recap(events=0)))
     except StorageError as error:
+        if isinstance(error, NeverStarted) or not session.database.exists():
+            return Summary(id=session.id, started=opened, status="empty")
         return Summary(id=session.id, started=opened, status="unreadable", title=str(error))
     if not jobs:
         return Summary(id=session.id, started=opened, status="empty")

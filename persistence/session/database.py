@@ -6,7 +6,7 @@ from pathlib import Path
 
 import apsw
 
-from persistence.errors import StorageError
+from persistence.errors import NeverStarted, StorageError
 from persistence.migrations import Schema
 
 SCHEMA = Schema(__package__, ["schema.sql", "format_2.sql"])
@@ -44,5 +44,5 @@ def connect(path: Path, *, writable: bool) -> apsw.Connection:
         db.pragma("synchronous", "normal")  # Safe from any kill; `Journal.sync` covers power cuts.
         SCHEMA.upgrade(db)
     elif version == 0:
-        raise StorageError(f"{path} is empty: that session never started. Start a new one.")
+        raise NeverStarted(f"{path} is empty: that session never started. Start a new one.")
     return db

@@ -63,6 +63,9 @@ def test_a_finished_session_is_listed_exported_and_continued(rig, format):
 @every_format
 def test_a_stopped_session_is_resumed(rig, format):
     restore(rig, format, "stopped")
+    stillborn = Project(rig.root).new_session()  # A start on a full disk leaves one like it.
+    stillborn.lock.touch()
+    stillborn.database.touch()
     work = [None, does(call("test"), finish("completed"))]
     rig.script = {"main": DELEGATES, "executor": work, "reviewer": APPROVES}
 
