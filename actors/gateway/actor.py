@@ -1,5 +1,6 @@
 """The gateway: the only process that talks to models."""
 
+import hashlib
 import logging
 import threading
 from collections.abc import Callable
@@ -117,7 +118,10 @@ class _BusPort:
 
     def record(self, event: Event) -> None:
         self._live.clear()
-        self._bus.record(event)
+        id = ""
+        if isinstance(event, Notice):  # A restarted gateway does not know what it has said.
+            id = f"{self._ask.job}/notice/{hashlib.sha256(event.text.encode()).hexdigest()[:16]}"
+        self._bus.record(event, id=id)
 
     def show(self, kind: Shown, text: str) -> None:
         self._live.add(kind, text)

@@ -292,7 +292,9 @@ class Dialogue:
 
     def _commit(self, *events: Event, defer: bool = False) -> None:
         """What is deferred leaves with the next commit or request, which saves a round trip."""
-        batch, self._host.unrecorded = [*self._host.unrecorded, *events], []
+        # An edit that was cut short before its write is made again, with the same intent.
+        new = (event for event in events if event not in self.transcript.intents.values())
+        batch, self._host.unrecorded = [*self._host.unrecorded, *new], []
         self._deferred += batch
         if self._deferred and not defer:
             self.flush()
