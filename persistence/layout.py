@@ -36,6 +36,10 @@ class Session:
         return self.folder / "artifacts"
 
     @property
+    def bookmark(self) -> Path:
+        return self.folder / "main.bookmark"
+
+    @property
     def lock(self) -> Path:
         """Held by the session's supervisor, and touched when that starts."""
         return self.folder / "lock"
@@ -53,6 +57,11 @@ class Session:
     def sockets(self) -> Path:
         """A link to the running cluster's sockets, whose own path has to be short."""
         return self.folder / "sockets"
+
+    @property
+    def was_killed(self) -> bool:
+        """A supervisor that ends in any other way removes the link."""
+        return self.sockets.is_symlink() and not self.is_running
 
     @property
     def log(self) -> Path:
