@@ -4,11 +4,13 @@ from collections import deque
 from dataclasses import dataclass, field
 from itertools import takewhile
 
+from actors.goals.state import Goal
 from actors.tasks import Attempt, Task
 from bus.messages.base import Message
 from bus.messages.builder import CommandFinished, CommandStarted, TestsFinished
 from bus.messages.cluster import AgentExited, AgentStarted
 from bus.messages.evidence import Receipt
+from bus.messages.goal import GoalCreated
 from bus.messages.job import (
     JobAttended,
     JobFinished,
@@ -120,11 +122,18 @@ class Ledger:
     running_commands: set[str] = field(default_factory=set)
     commands: deque[CommandFinished] = field(default_factory=lambda: deque(maxlen=COMMANDS_KEPT))
     tested: dict[str, list[TestsFinished]] = field(default_factory=dict)  # By tree, in this job.
+    goal: Goal | None = None  # The latest.
 
     @property
     def open_job(self) -> Job | None:
         latest = next(reversed(self.jobs.values()), None)
         return latest if latest and latest.finished is None else None
+
+    @property
+    def carried(self) -> Goal | None:
+        """The active or paused goal that the open job is for."""
+        goal, job = self.goal, self.open_job
+        return goal if goal and goal.is_open and job and job.id == goal.jobs[-1] else None
 
     @property
     def first_tree(self) -> str:
@@ -147,7 +156,11 @@ class Ledger:
         return next((job.start_tree for job in self.unchecked), "")
 
     def apply(self, event: Message) -> None:
+        if self.goal:
+            self.goal.apply(event)
         match event:
+            case GoalCreated():
+                self.goal = Goal.of(event)
             case ModeChanged():
                 self.direct = event.direct
             case UserSpoke():

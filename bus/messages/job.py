@@ -5,6 +5,7 @@ from typing import Literal
 from bus.messages.base import Command, Data, Event
 from bus.messages.conversation import Budget, Usage
 from bus.messages.evidence import Receipt
+from bus.messages.goal import GoalTerms
 from bus.messages.policy import Amendment, Policy
 from bus.messages.settings import Tuning
 
@@ -30,6 +31,9 @@ class Submit(Command):
     terms: Terms = Terms()
     queued: bool = False
     review: bool = False  # Of the uncommitted changes; `text` says what to look at.
+    goal: GoalTerms | Literal["resume"] | None = (
+        None  # With terms, `text` is a new one's objective.
+    )
 
 
 class AttendJob(Command):
@@ -85,6 +89,7 @@ class UserSpoke(Event):
     terms: Terms
     queued: bool
     review: bool
+    goal: GoalTerms | Literal["resume"] | None = None
 
 
 class ModeChanged(Event):

@@ -11,6 +11,7 @@ TaskKind = Literal[
     "part",
     "consult",  # One specialist that changes no code.
     "gate",
+    "verify",  # The gate, and then a judgement of the goal against `acceptance`.
     "review",
 ]
 TaskStatus = Literal["completed", "blocked", "failed", "interrupted", "cancelled"]
@@ -103,11 +104,18 @@ class ExecutorResult(Data):
     steering_heard: int = 0  # How many of the task's `TaskSteered` it had been shown.
 
 
+class Judged(Data):
+    criterion: str
+    met: bool
+    evidence: str = ""
+
+
 class VerifierResult(Data):
     role: Literal["verifier"] = "verifier"
     status: Literal["verified", "rejected"]
     summary: str
     receipt: Receipt
+    criteria: list[Judged] | None = None  # None unless a model has judged a goal.
 
 
 class DebuggerResult(Data):
