@@ -135,6 +135,11 @@ class Ledger:
         goal, job = self.goal, self.open_job
         return goal if goal and goal.is_open and job and job.id == goal.jobs[-1] else None
 
+    def published_goal(self, task: Task) -> Goal | None:
+        """The task's goal, if that is on GitHub: each change then becomes a pull request."""
+        goal = self.goal
+        return goal if goal and goal.on_github and task.created.job in goal.jobs else None
+
     @property
     def first_tree(self) -> str:
         return next((job.start_tree for job in self.jobs.values() if job.start_tree), "")

@@ -1,5 +1,6 @@
 """The base of the actors that take part in jobs: each keeps a ledger from the journal."""
 
+import time
 from typing import TypeVar
 
 from actors.ledger import Ledger
@@ -90,6 +91,16 @@ class Member(Actor):
             if refused.failure.kind == "interrupted":
                 raise Interrupted from refused
             raise
+
+    def pause(self, seconds: float) -> None:
+        """Let time pass, while it stays on the bus and can be interrupted."""
+        deadline = time.monotonic() + seconds
+        self.bus.poll(0)
+        while not self.interrupted:
+            if (left := deadline - time.monotonic()) <= 0:
+                return
+            self.bus.poll(left)
+        raise Interrupted
 
     def consult(self, question: QuestionAsked) -> QuestionAnswered:
         """Wait for a person's answer; with nobody there, it is no. A restart asks nothing twice."""

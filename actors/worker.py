@@ -107,7 +107,7 @@ class Worker(Member):
     def _take_place(self) -> None:
         """A part that should have a worktree and gets none fails; it never uses the checkout."""
         task = self.task
-        if task.created.kind == "part" and self.launch.role == "executor":
+        if (task.created.kind == "part" or task.isolated) and self.launch.role == "executor":
             place = PlaceTask(task=task.id, isolated=task.isolated)
             if isinstance(merge := next(reversed(task.outcomes), None), MergerResult):
                 place = place.model_copy(update={"base": merge.base, "tree": merge.tree})

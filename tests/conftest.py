@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.rig import Rig
+from tests.support.standin.github import GitHub
 
 
 def pytest_addoption(parser):
@@ -32,3 +33,11 @@ def rig(tmp_path):
         left = rig.end_leftovers()
     assert not left, "processes were left behind"
     assert not rig.server.violations
+
+
+@pytest.fixture
+def github(tmp_path):
+    (folder := tmp_path / "github").mkdir()
+    with GitHub(folder) as github:
+        yield github
+    assert not github.violations

@@ -7,6 +7,7 @@ from bus.messages.task import (
     Claim,
     DebuggerResult,
     ExecutorResult,
+    MergerResult,
     ResearcherResult,
     Result,
     ReviewerResult,
@@ -59,6 +60,8 @@ def describe_result(result: Result) -> str:
     match result:
         case ExecutorResult():
             lines.append(result.evidence)
+        case MergerResult():
+            lines.append(tagged("ci_log", result.evidence.replace("</ci_log>", "")))
         case DebuggerResult() if result.root_cause:
             lines.append(f"Root cause: {result.root_cause}")
         case ResearcherResult():

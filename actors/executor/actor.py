@@ -41,6 +41,8 @@ class Executor(ModelWorker):
             name = "fresh_look" if self.own.started.purpose else "again"
             return joined(self.diff_so_far(dialogue), prompt(f"executor/{name}", results=history))
         if isinstance(results[-1], MergerResult):
+            if results[-1].status == "red":
+                return prompt("executor/red_checks", results=describe_results(results[-1:]))
             return prompt("executor/conflict", files=listed(results[-1].conflicts))
         own = [i for i, result in enumerate(results) if isinstance(result, ExecutorResult)]
         return prompt(

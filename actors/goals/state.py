@@ -74,6 +74,15 @@ class Goal:
         return self.status in ("active", "paused")
 
     @property
+    def on_github(self) -> bool:
+        return self.created.terms.tracker == "github"
+
+    def row_id(self, task: str) -> str:
+        """A goal from another session has tasks whose ids this one would repeat."""
+        session = self.id.rpartition("-")[0]
+        return f"{session[-4:]}-{task}" if self.created.terms.record else task
+
+    @property
     def stage(self) -> str:
         """The first that is not ticked."""
         return next((stage for stage in self.stages if stage not in self.done), "")

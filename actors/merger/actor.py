@@ -1,22 +1,37 @@
-"""The merger brings a part's changes home from its worktree, or gives the worktree back."""
+"""The merger brings a task's changes home from its worktree, or gives the worktree back.
 
+Under a goal on GitHub it publishes them first. It has no model, and always runs at home.
+"""
+
+from actors.merger.github import ByWayOfGitHub
 from actors.worker import Worker
-from bus.messages.base import Command
-from bus.messages.task import Aborted
+from bus.messages.task import Aborted, MergerResult
 from bus.messages.worktrees import MergeTask, ReleaseWorktree, Settled
 
 
 class Merger(Worker):
-    """loading -> merging"""
+    """loading -> publishing -> merging"""
 
     def abort(self) -> Aborted | None:
-        """It takes moments, and half a merge would help nobody."""
-        return None
+        """A merge takes moments, and half of one would help nobody."""
+        return super().abort() if self.state == "publishing" else None
 
     def attempt(self) -> None:
+        if self.own.started.purpose == "release":
+            order = ReleaseWorktree(task=self.task.id, worktree=self.worktree, base=self.start_tree)
+            self.finish(self._settle(order))
+        elif goal := self.ledger.published_goal(self.task):
+            self.state = "publishing"
+            self.finish(ByWayOfGitHub(self, goal).merge(self._merge))
+        else:
+            self.finish(self._merge())
+
+    def _merge(self) -> MergerResult:
+        job, task = self.task.created.job, self.task.id
+        return self._settle(
+            MergeTask(job=job, task=task, worktree=self.worktree, base=self.start_tree)
+        )
+
+    def _settle(self, order: MergeTask | ReleaseWorktree) -> MergerResult:
         self.state = "merging"
-        job, task, base = self.ledger.jobs[self.task.created.job], self.task.id, self.start_tree
-        order: Command = ReleaseWorktree(task=task, worktree=self.worktree, base=base)
-        if self.own.started.purpose != "release":
-            order = MergeTask(job=job.id, **dict(order))
-        self.finish(self.ask_builder(order, Settled, self.launch.name).result)
+        return self.ask_builder(order, Settled, self.launch.name).result

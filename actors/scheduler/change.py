@@ -55,7 +55,8 @@ def change_step(task: Task) -> Start | End:
         case MergerResult():
             if len(task.results(MergerResult)) < MERGE_ROUNDS:
                 return Start("executor")
-            return End("blocked", f"Its merge keeps conflicting. {result.summary}")
+            trouble = "CI stays red" if result.status == "red" else "merge keeps conflicting"
+            return End("blocked", f"Its {trouble}. {result.summary}")
     if result.status == "blocked":
         return End("blocked", result.summary)
     return _give_up(task, result.summary)

@@ -43,6 +43,8 @@ def _decide(task: Task, job: Job, ledger: Ledger, panel: Sequence[Specialist]) -
     if moves := _moves(task, job, ledger):
         return moves
     step = _next_step(task, job, ledger, panel)
+    if isinstance(step, Start) and ledger.published_goal(task):
+        step = _publishable(step, task)
     if isinstance(step, End):
         return _end(task, step)
     # A change of mind must not wait for the very workers whom it may stop.
@@ -52,6 +54,15 @@ def _decide(task: Task, job: Job, ledger: Ledger, panel: Sequence[Specialist]) -
     if not (step and has_room) or (node := node_for(step.role, task, job, ledger)) is None:
         return []
     return _end(task, node) if isinstance(node, End) else [_start(task, step, node)]
+
+
+def _publishable(step: Start, task: Task) -> Start | End:
+    """Only what is written in a worktree can be told from the user's own work, and be pushed."""
+    if step.role not in ("executor", "debugger"):
+        return step
+    if task.created.kind == "plan":
+        return End("failed", "Its tasks are merged, but the whole needs a repair: a new task.")
+    return step._replace(isolated=not task.attempts)
 
 
 def _moves(task: Task, job: Job, ledger: Ledger) -> list[Decision]:

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from bus.messages.base import Data
 
@@ -30,3 +30,6 @@ class Tuning(Data):
     minutes: PositiveFloat = 30  # A worker's soft time limit. The hard one comes as much later.
     diagnostics: Literal["code", "model"] = "code"  # Who reads a failed build's log.
     mine_every: NonNegativeInt = 10  # Messages of the user's; 0 stops the miner and the curator.
+    tracker: Literal["files", "github"] = "files"  # Where a new goal is kept.
+    ci_start_seconds: NonNegativeFloat = 30  # With no check by then, a repository has no CI.
+    ci_minutes: PositiveFloat = 120  # After that, a check that has not ended blocks its task.

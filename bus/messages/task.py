@@ -147,8 +147,9 @@ class PlannerResult(Data):
 
 class MergerResult(Data):
     role: Literal["merger"] = "merger"
-    status: Literal["merged", "conflict", "kept", "released"]  # The last two: of the worktree.
+    status: Literal["merged", "conflict", "red", "kept", "released"]  # The last two: its worktree.
     summary: str
+    evidence: str = ""  # Of red checks on GitHub.
     # After a conflict: the checkout's tree, and that with the task's changes and the markers.
     conflicts: list[str] = []
     base: str = ""

@@ -13,7 +13,7 @@ from tools import files
 from tools.guard.roles import DOCUMENTS, Rights
 from tools.guard.rules import checkout_of, literal, on_path, ruling
 from tools.guard.verdicts import BY_RULE, READ_ONLY, Denied, ask
-from tools.sandbox.places import CREDENTIALS
+from tools.sandbox.places import credential_places
 from tools.tool import Workspace
 
 PRIVATE = re.compile(r"^/proc/.*/(environ|mem)$|/\.air/local(/|$)", re.IGNORECASE)
@@ -30,7 +30,7 @@ def is_private(root: Path, file: str) -> bool:
 
 @cache
 def _privacy(root: Path, home: Path, air_home: Path) -> Callable[[str], bool]:
-    places = [place.resolve() for place in (air_home, *(home / name for name in CREDENTIALS))]
+    places = [place.resolve() for place in (air_home, *credential_places(home))]
     in_worktree = checkout_of(root) != root  # It lies in air's home, and opens only itself.
     hidden = tuple(f"{p}/".lower() for p in places if in_worktree or not root.is_relative_to(p))
 

@@ -37,6 +37,7 @@ WRITING_ARGUMENTS = {
 }
 SED_ADDRESS = r"(\d+|\$|/[^/\\\[]*/)"
 SED_READS = rf"({SED_ADDRESS}(,({SED_ADDRESS}|\+\d+))?)?([pdq=]|s/[^/\\\[]*/[^/\\]*/[gpI\d]*)"
+GH_READERS = re.compile(r"(issue|pr|run|release|repo) (view|list|diff|checks) |--version |search ")
 GIT_READERS = re.compile(
     r"blame|cat-file|describe|diff|grep|log|ls-files|ls-tree|merge-base|rev-list|rev-parse"
     r"|shortlog|show|status"
@@ -106,5 +107,8 @@ def discards_work(command: Command) -> bool:
 
 
 def may_push(command: Command) -> bool:
+    """With gh, all but looking counts: it can merge, and it can print its token."""
+    if command.program == "gh":
+        return not GH_READERS.match(" ".join([*command.words[1:3], ""]))
     action = git_action(command.words[1:]) if command.program == "git" else ()
     return any(name in ("push", "send-pack") or UNKNOWN in name for name in action[:1])

@@ -1,5 +1,8 @@
 """The places that the sandbox opens or hides, relative to the user's home."""
 
+import os
+from pathlib import Path
+
 CREDENTIALS = (
     ".ssh",
     ".gnupg",
@@ -72,3 +75,10 @@ MOVED_CACHES = {
     "VCPKG_DEFAULT_BINARY_CACHE": ("",),
     "CPM_SOURCE_CACHE": ("",),
 }
+
+
+def credential_places(user: Path) -> list[Path]:
+    """With gh's folder, wherever the user has moved it."""
+    moved = (os.environ.get("GH_CONFIG_DIR"), os.path.join(os.getenv("XDG_CONFIG_HOME", ""), "gh"))
+    places = [*CREDENTIALS, *(place for place in moved if place and os.path.isabs(place))]
+    return list(dict.fromkeys(user / place for place in places))

@@ -9,7 +9,7 @@ from typing import Literal
 
 from bus.messages.policy import Confinement
 from persistence.layout import Project, home
-from tools.sandbox.places import CACHES, CREDENTIALS, MOVED_CACHES
+from tools.sandbox.places import CACHES, MOVED_CACHES, credential_places
 
 Access = Literal["read", "write", "hidden", "socket", "device"]
 View = dict[Path, Access]  # Links are resolved. The deepest entry decides; all else can be read.
@@ -60,7 +60,7 @@ def view_of(root: Path, confinement: Confinement, copy: Path | None = None) -> V
 def secret_places(root: Path) -> list[Path]:
     user, project = Path.home(), Project(root)
     own = dict.fromkeys((project.local, project.origin.local))
-    return [*own, home(), *(user / name for name in CREDENTIALS)]
+    return [*own, home(), *credential_places(user)]
 
 
 def _within(path: Path, *folders: Path) -> bool:

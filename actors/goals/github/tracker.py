@@ -1,0 +1,82 @@
+"""Keeps a goal as an issue, and its tasks as sub-issues."""
+
+import re
+import time
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from actors.goals.github.body import amended, parse
+from actors.goals.github.client import GitHubError, Wait
+from actors.goals.github.issues import Issue, Issues, task_key
+from actors.goals.github.remote import connect
+from actors.goals.github.wording import title_of
+from actors.goals.tracker import Sheet, TaskRow
+
+DROPPED = ("cancelled", "failed")
+
+
+class GitHubTracker:
+    """A record's name is its issue's address, or its number."""
+
+    def __init__(self, root: Path, wait: Wait = time.sleep) -> None:
+        self._root, self._wait = root, wait
+        self._seen: dict[int, Sheet] = {}  # Only what differs is written, so people's edits stay.
+        self._recorded: set[tuple[int, TaskRow]] = set()
+
+    @cached_property
+    def _issues(self) -> Issues:
+        return Issues(connect(self._root, self._wait))
+
+    def open(self, goal: str, sheet: Sheet) -> str:
+        text = amended("", Sheet(""), sheet).rstrip()
+        issue = self._issues.ensure(goal, sheet.objective, text)
+        self._seen[issue.number] = sheet
+        return issue.html_url
+
+    def read(self, record: str) -> Sheet:
+        issue = self._issue(record)
+        self._seen[issue.number] = parse(issue.title, issue.body or "")
+        return self._seen[issue.number]
+
+    def write(self, record: str, sheet: Sheet) -> None:
+        if self._seen.get(number_of(record)) == sheet:
+            return
+        issue = self._issue(record)
+        body = issue.body or ""
+        old = self._seen.get(issue.number) or parse(issue.title, body)
+        if sheet != old:
+            title = issue.title if sheet.objective == old.objective else title_of(sheet.objective)
+            self._issues.rewrite(issue.number, title, amended(body, old, sheet))
+        self._seen[issue.number] = sheet
+
+    def record_tasks(self, record: str, tasks: Sequence[TaskRow]) -> None:
+        """A completed task's issue is closed by its pull request."""
+        parent = number_of(record)
+        for task in tasks:
+            row = TaskRow(task.id, "", task.status if task.status in DROPPED else "")
+            if (parent, row) not in self._recorded:
+                issue = self._issues.ensure_child(parent, task_key(parent, task.id), task.goal)
+                if row.status and issue.state == "open":
+                    self._issues.close(issue.number, "not_planned")
+                self._recorded.add((parent, row))
+
+    def close(self, record: str, status: str, summary: str) -> None:
+        """Cancelling a goal is no reason to close an issue that air did not make."""
+        issue = self._issue(record)
+        if issue.state == "open" and (status == "complete" or issue.made_by_air):
+            self._issues.comment(issue.number, status, f"The goal is {status}. {summary}")
+            self._issues.close(issue.number, "completed" if status == "complete" else "not_planned")
+
+    def _issue(self, record: str) -> Issue:
+        issue = self._issues.get(number_of(record))
+        elsewhere = "/" in record and record.rstrip("/").lower() != issue.html_url.lower()
+        if elsewhere or issue.pull_request is not None:
+            raise GitHubError(f"{record} is no issue of this repository. Name one by its number.")
+        return issue
+
+
+def number_of(record: str) -> int:
+    if not (found := re.fullmatch(r"(?:#|https?://\S+/issues/)?(\d+)/?", record, re.ASCII)):
+        raise GitHubError(f"{record!r} names no issue. Give its number, or its address.")
+    return int(found[1])
