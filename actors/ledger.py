@@ -30,6 +30,7 @@ from bus.messages.job import (
 from bus.messages.nodes import AttemptMoved, NodeJoined, NodeLost
 from bus.messages.policy import Policy
 from bus.messages.settings import Tuning
+from bus.messages.stage import StageClosed
 from bus.messages.task import (
     AttemptFinished,
     AttemptStarted,
@@ -58,6 +59,7 @@ class Job:
     questions: dict[str, QuestionAsked] = field(default_factory=dict)
     answers: dict[str, QuestionAnswered] = field(default_factory=dict)
     interrupted: bool = False
+    stage_closed: bool = False
     undone: bool = False
     rewound: bool = False  # Main's conversation leaves it out.
     finished: JobFinished | None = None
@@ -106,7 +108,12 @@ class Job:
         return next((task.receipt for task in reversed(self.tasks) if task.receipt), None)
 
     def left_unchecked(self) -> bool:
-        return bool(self.finished and self.finished.changed and not self.finished.receipt)
+        return bool(
+            self.finished
+            and self.finished.changed
+            and not self.finished.receipt
+            and self.finished.outcome != "documented"
+        )
 
 
 @dataclass
@@ -195,6 +202,8 @@ class Ledger:
                 self.jobs[event.job].questions[event.question] = event
             case QuestionAnswered() if job := self.open_job:
                 job.answers.setdefault(event.question, event)
+            case StageClosed():
+                self.jobs[event.job].stage_closed = True
             case CommandStarted():
                 self.running_commands.add(event.id)
             case AgentStarted(name="main", incarnation=0):  # A new cluster.

@@ -90,7 +90,8 @@ class ModelWorker(Worker):
         dialogue.equip(system, tools)
         dialogue.introduce(joined(self.task.created.goal, *self.task.words))
         if not dialogue.transcript.pinned:
-            dialogue.say(assignment(self.task, self.ledger), pinned=True)
+            method = self.ledger.jobs[self.task.created.job].started.methods.get(self.launch.role)
+            dialogue.say(joined(assignment(self.task, self.ledger), method or ""), pinned=True)
         dialogue.say(self.briefing(dialogue), self.launch.name)
 
     def _step(self, dialogue: Dialogue) -> None:

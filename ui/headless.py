@@ -18,6 +18,7 @@ from ui.projection import Projection
 
 EXIT_CODES: dict[Outcome, int] = {
     "answered": 0,
+    "documented": 0,
     "verified": 0,
     "failed": 1,
     "blocked": 3,

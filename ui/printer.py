@@ -19,7 +19,8 @@ from ui.items import CLOSING_CALLS, Call, Handover, Item, Note, Speech, Verdict
 from ui.team import short
 from ui.words import duration, spending
 
-COLOURS = {"verified": "green", "answered": "green", "failed": "red"}  # The rest are yellow.
+# The rest are yellow.
+COLOURS = {"verified": "green", "answered": "green", "documented": "green", "failed": "red"}
 DIFF_COLOURS = {"+": "green", "-": "red"}
 DETAIL_LINES = 12
 SUMMARY_CHARACTERS = 400

@@ -37,7 +37,7 @@ def design_of(plan: Task) -> str:
         result, anew = attempt.result, attempt.started.purpose == "design"
         if isinstance(result, ArchitectResult) and (anew or result.status != "approved"):
             return result.summary
-    return ""
+    return plan.created.design
 
 
 def updates(steering: Iterable[TaskSteered]) -> str:

@@ -18,6 +18,10 @@ from actors.main.outcome import outcome_of
 from actors.main.reports import report
 from actors.member import Answer, Member
 from actors.specialists.roster import Roster, load_roster
+from actors.stages.calls import CALLS, EVERY_CALL, StageCall
+from actors.stages.clerk import Clerk
+from actors.stages.closing import close, stage_outcome, went_straight
+from actors.stages.opening import opening, starts_a_job
 from actors.step.dialogue import Dialogue, Effect
 from bus.client import Refused
 from bus.line import Line
@@ -58,7 +62,7 @@ GATES = 5  # For one job, so that a tree that never stands still ends it too.
 MAX_REPLIES = 5000
 MAX_TASKS = 20
 CUT_OFF_REPLIES = 3
-TOOLS: Sequence[type[Arguments]] = (*WORKING, Delegate, Steer)
+TOOLS: Sequence[type[Arguments]] = (*WORKING, Delegate, Steer, *EVERY_CALL)
 HANDS_OVER = (Delegate.name, Steer.name)
 
 
@@ -68,6 +72,7 @@ class Main(Member):
         self.state = "loading"
         self._failed: tuple[int, Failure] | None = None  # The position where the model refused.
         self._early: list[Envelope] | None = []  # Commands that came before the ledger was whole.
+        self._entering = ""  # The stage of the job that is about to start.
         self._rosters: dict[int, Roster] = {}
         self.dialogue = Dialogue(self, "main", TOOLS, self._perform, self._take_start_tree)
         self.transcript = self.dialogue.transcript
@@ -96,7 +101,7 @@ class Main(Member):
             isinstance(event, UserSpoke)
             and job
             and job.pauses
-            and not (event.queued or event.review)
+            and not (event.queued or starts_a_job(event))
         ):
             record = Record(events=[JobResumed(job=job.id, budget=event.terms.budget), event])
         self.bus.send("store", record, command.id, lambda answer: self.bus.answer(command, answer))
@@ -152,18 +157,24 @@ class Main(Member):
     def _hear(self, spoke: UserSpoke, job: str) -> None:
         self.bus.cause = spoke.id
         events: list[Event] = [UserHeard(id=spoke.id, job=job)]
+        text = spoke.text
         if job not in self.ledger.jobs:
             self._catch_up_with_history()
-            events.insert(0, JobStarted(job=job, text=spoke.text, terms=spoke.terms))
-        if spoke.review:  # It needs no model to decide on, so the model hears only the report.
-            self.commit(*events, new_task(self.ledger, job, "review", spoke.text))
+            blank = new_task(self.ledger, job, "change", "")
+            opened = opening(spoke, blank, self.ledger, Project(self.root))
+            events, text = [opened.started, *events, *opened.then], opened.text
+            self._entering = opened.started.stage
+            if opened.writes:
+                events.insert(1, self._start_tree(opened.started))
+        if not text:  # It needs no model to decide on, so the model hears only the report.
+            self.commit(*events)
             return
         for ran in list(self.ledger.commands):
             if ran.id not in self.transcript.reported:
                 self._say(
                     tagged("user_ran", f"{ran.tool} {ran.command}\n{ran.output.text}"), ran.id
                 )
-        self._say(spoke.text, spoke.id, *events, pinned=True)
+        self._say(text, spoke.id, *events, pinned=True)
 
     def _catch_up_with_history(self) -> None:
         """Between jobs, the user may have rewound the conversation or undone changes."""
@@ -188,12 +199,14 @@ class Main(Member):
         self.dialogue.say(text, source, *along, pinned=pinned)
 
     def _equip(self) -> None:
-        if self.ledger.direct:
+        job = self.ledger.open_job
+        stage = job.started.stage if job else self._entering
+        if self.ledger.direct and not stage:
             self.dialogue.equip(prompt("main/direct", craft=prompt("context/craft")), WORKING)
         else:
             lines = (f"- {s.name}: {s.description}" for s in self._roster().specialists.values())
             system = prompt("main/system", specialists="\n".join(lines))
-            self.dialogue.equip(system, (*READING, Delegate, Steer))
+            self.dialogue.equip(system, (*READING, Delegate, Steer, *CALLS.get(stage, ())))
 
     def _roster(self) -> Roster:
         """Read once for each job, so that the prompt stays the same within one."""
@@ -205,7 +218,7 @@ class Main(Member):
         return self._rosters[job]
 
     def _tell_news(self, job: Job) -> bool:
-        for_now = (s for s in self.ledger.unheard.values() if not (s.queued or s.review))
+        for_now = (s for s in self.ledger.unheard.values() if not (s.queued or starts_a_job(s)))
         if spoke := next(for_now, None):
             self._hear(spoke, job.id)
             return True
@@ -225,7 +238,10 @@ class Main(Member):
         news = self.transcript.news
         if not self.transcript.awaits_reply or self._failure:
             return False
-        if job.open_tasks and job.open_tasks[0].created.kind == "review" and len(job.words) == 1:
+        unasked = job.open_tasks and (
+            job.open_tasks[0].created.kind == "review" or went_straight(job)
+        )
+        if unasked and len(job.words) == 1 and job.tasks[0].id not in self.transcript.reported:
             return False
         results = [step for step in news if isinstance(step, ToolFinished)]
         if len(results) == len(news) and not any(result.output.is_error for result in results):
@@ -287,14 +303,16 @@ class Main(Member):
     def _take_start_tree(self) -> None:
         job = self.ledger.open_job
         if job and not job.start_tree:
-            take = TakeSnapshot(
-                job=job.id, text=job.started.text, unchecked=self.ledger.unchecked_since
-            )
-            tree = self.ask_builder(take, Snapshot).tree
-            self.commit(StartTreeTaken(job=job.id, tree=tree))
+            self.commit(self._start_tree(job.started))
+
+    def _start_tree(self, of: JobStarted) -> StartTreeTaken:
+        take = TakeSnapshot(job=of.job, text=of.text, unchecked=self.ledger.unchecked_since)
+        return StartTreeTaken(job=of.job, tree=self.ask_builder(take, Snapshot).tree)
 
     def _perform(self, call: Arguments) -> Effect:
         job = self.ledger.open_job
+        if job and isinstance(call, StageCall):
+            return call.perform(Clerk(self, job, self.dialogue.looking, self.transcript.position))
         assert job and isinstance(call, Delegate | Steer)
         return call.perform(self.ledger, job, self._roster())
 
@@ -308,7 +326,9 @@ class Main(Member):
         changed = self._changed(own) if job.start_tree else []
         receipt = job.receipt
         holds = receipt is not None and not self._changed(CompareTrees(before=receipt.tree))
-        outcome, problem = outcome_of(job, changed, holds, self._failure)
+        outcome, problem = stage_outcome(
+            job, changed, *outcome_of(job, changed, holds, self._failure)
+        )
         gates = sum(task.created.kind == "gate" for task in job.tasks)
         if outcome == "unverified" and not holds and gates < GATES:
             self.commit(new_task(self.ledger, job.id, "gate", "Build and test the changed tree."))
@@ -318,6 +338,7 @@ class Main(Member):
         summary = reply.text if reply and spoke_last else problem
         usage = self.bus.call("store", Tally(job=job.id), Spent).roles
         self.commit(
+            *close(job, self.ledger.goal, Project(self.root)),
             JobFinished(
                 job=job.id,
                 outcome=outcome,
@@ -326,7 +347,7 @@ class Main(Member):
                 changed=changed,
                 receipt=receipt if holds else None,
                 usage=usage,
-            )
+            ),
         )
 
     def _changed(self, compare: CompareTrees | ListOwnChanges) -> list[str]:

@@ -7,6 +7,9 @@ from pydantic import Field
 from actors.context.prompts import joined, prompt
 from actors.ledger import Job, Ledger
 from actors.specialists.roster import Roster
+from actors.stages.closing import went_straight
+from actors.stages.names import ON_PAPER
+from actors.stages.opening import is_open
 from actors.step.dialogue import Effect
 from bus.messages.base import Event
 from bus.messages.task import (
@@ -39,6 +42,14 @@ class Delegate(Arguments):
         kind: TaskKind = "change" if self.scope == "task" else "plan"
         if chosen and chosen.role != "executor":
             kind = "consult"
+        if (
+            kind != "consult"
+            and job.started.stage in ON_PAPER
+            and (is_open(job) or went_straight(job))
+        ):
+            raise ToolError(
+                f"/{job.started.stage} changes no code. The user starts the next stage."
+            )
         level: Level = "design" if self.scope == "architecture" else "execution"
         task = new_task(ledger, job.id, kind, self.goal, chosen, level)
         return Effect(f"Task {task.task} has started.", [task])

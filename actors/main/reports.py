@@ -6,6 +6,7 @@ from actors.context.assignment import progress_of
 from actors.context.prompts import joined, prompt, tagged
 from actors.context.results import describe_receipt, describe_results
 from actors.ledger import Job
+from actors.stages.closing import went_straight
 from actors.tasks import Task
 from bus.messages.task import PlannerResult
 
@@ -16,6 +17,10 @@ def report(task: Task, job: Job, reported: Collection[str]) -> str:
     """Empty if there is nothing to tell, or nothing yet."""
     if task.finished is None or task.cancelled:
         return ""
+    if went_straight(job) and task is job.tasks[0]:
+        ending = f"It is {task.finished.status}. {task.finished.problem}".strip()
+        text = tagged("report", joined(ending, progress_of(task), describe_results(task.outcomes)))
+        return prompt("stages/reported", request=job.started.text, report=text)
     match task.created.kind:
         case "gate":
             told = sum(t.created.kind == "gate" and t.id in reported for t in job.tasks)

@@ -34,6 +34,17 @@ class Planner(ModelWorker):
     def state_for(self, tool: str | None) -> str:
         return "planning"
 
+    def attempt(self) -> None:
+        """A graph that an earlier job has recorded is taken as it is, with no model."""
+        if (
+            (graph := self.task.created.graph)
+            and len(self.task.attempts) == 1
+            and not self.own.steering
+        ):
+            self.commit(*self.conclude(Plan.model_validate_json(graph)).events)
+        else:
+            super().attempt()
+
     def briefing(self, dialogue: Dialogue) -> str:
         task, earlier = self.task, self.task.made_by("planner")[:-1]
         news = updates(task.steering[earlier[-1].steering if earlier else 0 : self.own.steering])
@@ -41,7 +52,13 @@ class Planner(ModelWorker):
             return joined(news, tagged("design", design_of(task)))
         since = task.attempts[task.attempts.index(earlier[-1]) :]
         advice = (describe_result(a.result) for a in since if a.result and a.title == "architect")
-        return joined(news, *advice, progress_of(task), prompt("planner/revise"))
+        # Its first attempt may have taken a recorded graph, and told the model nothing.
+        design = (
+            tagged("design", task.created.design)
+            if len(earlier) == 1 and task.created.graph
+            else ""
+        )
+        return joined(design, news, *advice, progress_of(task), prompt("planner/revise"))
 
     def conclude(self, finish: Arguments) -> Effect:
         assert isinstance(finish, Plan)
@@ -58,6 +75,8 @@ class Planner(ModelWorker):
                 events += self._events(self._part(planned, slow, shared), known.get(planned.id))
             elif planned.goal != known[planned.id].created.goal:
                 raise invalid(f"{planned.id} is complete, so give its change a task with a new id")
+        if self.task.created.until:  # A later job carries them out.
+            events.clear()
         kept = done | {planned.id for planned in finish.tasks}
         events += [
             TaskCancelled(task=part.id, reason="The revised plan has no use for it.")
@@ -72,7 +91,9 @@ class Planner(ModelWorker):
         for task in finish.tasks:
             after = f" (after {', '.join(task.depends_on)})" if task.depends_on else ""
             lines.append(f"{task.id}{after}: {task.goal}")
-        return PlannerResult(summary="\n".join(lines) or "Nothing is left to do.")
+        return PlannerResult(
+            summary="\n".join(lines) or "Nothing is left to do.", graph=finish.model_dump_json()
+        )
 
     def _shared_files(self) -> list[str]:
         listing = list_files(self.root, self.root, lambda: self.bus.poll(0))

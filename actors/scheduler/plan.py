@@ -13,7 +13,10 @@ REWORK_ROUNDS = 3  # Of the architect's reviews that ask for changes.
 
 def plan_step(plan: Task) -> Start | End | None:
     """For a plan that has no attempt of its own running."""
-    if step := _revision(plan):
+    step, until = _revision(plan), plan.created.until
+    if until and (step is None or (until == "design" and step == Start("planner"))):
+        return COMPLETED
+    if step:
         return step
     if any(part.finished is None for part in plan.parts):
         unreviewed = {part.id for part in plan.parts if part.status == "completed"} - _settled(plan)

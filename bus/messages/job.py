@@ -8,8 +8,11 @@ from bus.messages.evidence import Receipt
 from bus.messages.goal import GoalTerms
 from bus.messages.policy import Amendment, Policy
 from bus.messages.settings import Tuning
+from bus.messages.stage import StageName
 
-Outcome = Literal["answered", "verified", "failed", "blocked", "unverified", "interrupted"]
+Outcome = Literal[
+    "answered", "documented", "verified", "failed", "blocked", "unverified", "interrupted"
+]
 Choice = Literal["yes", "always", "no"]
 
 
@@ -102,6 +105,8 @@ class JobStarted(Event):
     job: str
     text: str
     terms: Terms
+    stage: StageName = ""
+    methods: dict[str, str] = {}  # By role: its stage's skill, and what earlier stages settled.
 
 
 class UserHeard(Event):

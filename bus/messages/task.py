@@ -55,6 +55,9 @@ class TaskCreated(Event):
     depends_on: list[str] = []
     specialist: Specialist | None = None
     level: Level = "execution"  # Of a plan: whether the architect comes first.
+    until: Literal["", "design", "tasks"] = ""  # The step after which a plan ends early.
+    design: str = ""  # These two come from earlier jobs, and spare a plan those steps.
+    graph: str = ""
     # The rest is a part's.
     plan: str = ""
     write_area: list[str] = []
@@ -143,6 +146,7 @@ class PlannerResult(Data):
     role: Literal["planner"] = "planner"
     status: Literal["planned"] = "planned"
     summary: str
+    graph: str = ""  # Its `plan` call, as JSON.
 
 
 class MergerResult(Data):

@@ -35,6 +35,7 @@ as_json = click.option("--json", "as_json", is_flag=True, help="One JSON object 
 @click.option("--continue", "-c", "carry_on", is_flag=True, help="In the latest session.")
 @click.option("--detach", is_flag=True, help="Start the job, and leave it running.")
 @click.option("--on", metavar="NODE[,NODE]|all|local", help="Where the workers run.")
+@click.option("--flow", is_flag=True, help="Triage it, then go from design to review.")
 @click.option("--yes", is_flag=True, help="Confirm plans in advance.")
 @click.option("--permissions", type=click.Choice(MODES), help="What it may do unasked [auto].")
 @as_json
@@ -46,6 +47,7 @@ def run(
     carry_on: bool,
     detach: bool,
     on: str | None,
+    flow: bool,
     yes: bool,
     permissions: Mode | None,
     as_json: bool,
@@ -66,7 +68,7 @@ def run(
         tuning=config.tuning,
         nodes=config.nodes_named(on),
     )
-    request = Request(_text(prompt), terms, direct, model)
+    request = Request("/flow " * flow + _text(prompt), terms, direct, model)
     session = session_of(project) if carry_on else None
     try:
         cluster, owned = _cluster(project, session, model, tied=not detach)

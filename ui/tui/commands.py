@@ -75,6 +75,15 @@ async def _nodes(desk: "Desk", line: str) -> None:
     await nodes.run(desk, line)
 
 
+def _stage(name: str, help: str) -> SlashCommand:
+    async def run(desk: "Desk", line: str) -> None:
+        from ui.tui import stages  # Kept off the way to the first frame.
+
+        await stages.run(name, desk, line)
+
+    return SlashCommand(name, help, run)
+
+
 _looks = partial(SlashCommand, observers=True)
 _local = partial(SlashCommand, observers=True, offline=True)
 COMMANDS = [
@@ -103,6 +112,13 @@ COMMANDS = [
     SlashCommand("memory", "list, search, show, promote or forget", _memory, offline=True),
     SlashCommand("compact", "summarise Main's conversation now", actions.compact),
     SlashCommand("init", "scan the project, and record its profile", actions.init, lingers=True),
+    _stage("setup", "record how to build, test and release, in AGENTS.md"),
+    _stage("requirements", "clarify a wish into a PRD"),
+    _stage("design", "design it, and stop there"),
+    _stage("tasks", "split the design into vertical slices"),
+    _stage("code", "carry out those tasks, test first"),
+    _stage("flow", "triage, then go from design to review"),
+    _stage("release", "propose a version, and publish on your yes"),
     SlashCommand("new", "start a new session", actions.new, ("clear",), "n", offline=True),
     _local("sessions", "go to another session", actions.sessions, ("resume",), "l"),
     _local("export", "write the session as Markdown", actions.export, leader="x"),

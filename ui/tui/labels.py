@@ -32,6 +32,7 @@ CHINESE = {
     "interrupted": "已中断",
     "stuck": "卡住",
     "verified": "已验证",
+    "documented": "已记录",
     "unverified": "未验证",
     "approved": "通过审查",
     "changes_requested": "需要修改",

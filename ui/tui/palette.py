@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from textual.theme import Theme
 
 GOOD = {"verified", "answered", "completed", "approved", "fixed", "passed"}
-GOOD |= {"designed", "planned", "merged", "released"}
+GOOD |= {"designed", "planned", "merged", "released", "documented"}
 
 
 @dataclass(frozen=True)
