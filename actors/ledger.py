@@ -59,7 +59,7 @@ class Job:
     questions: dict[str, QuestionAsked] = field(default_factory=dict)
     answers: dict[str, QuestionAnswered] = field(default_factory=dict)
     interrupted: bool = False
-    stage_closed: bool = False
+    stage_closed: StageClosed | None = None
     undone: bool = False
     rewound: bool = False  # Main's conversation leaves it out.
     finished: JobFinished | None = None
@@ -203,7 +203,8 @@ class Ledger:
             case QuestionAnswered() if job := self.open_job:
                 job.answers.setdefault(event.question, event)
             case StageClosed():
-                self.jobs[event.job].stage_closed = True
+                job = self.jobs[event.job]
+                job.stage_closed = event if event.prd else job.stage_closed or event
             case CommandStarted():
                 self.running_commands.add(event.id)
             case AgentStarted(name="main", incarnation=0):  # A new cluster.

@@ -101,6 +101,9 @@ class Run:
         if message is None and not ledger.jobs:
             raise ConfigError("That session has no job to resume. Start one with `air run`.")
         while message and message not in self._jobs:
+            queued = message in ledger.unheard and ledger.unheard[message].queued
+            if queued and ledger.open_job and ledger.open_job.paused:  # Its turn will not come.
+                raise Paused(ledger.open_job.paused)
             link.bus.poll()
         job = ledger.jobs[self._jobs[message] if message else next(reversed(ledger.jobs))]
         while job.finished is None:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from actors.ledger import Job, Ledger
+from actors.stages.names import split
 from bus.messages.base import Done, Envelope, Failure, Message
 from bus.messages.job import (
     AnswerQuestion,
@@ -27,6 +28,11 @@ def event_for(command: Envelope, ledger: Ledger) -> Message | None:
     """The event, or else the answer; None for a command that is not Main's."""
     job = ledger.open_job
     match message := command.message:
+        case Submit() if message.goal and split(message.text)[0] not in ("", "flow"):
+            reason = "A goal goes on by itself, and a stage waits for you. Start it without one."
+            return Failure(kind="invalid", reason=reason)
+        case Submit() if job and not message.goal and split(message.text)[0]:
+            return UserSpoke(id=command.id, **dict(message.model_copy(update={"queued": True})))
         case Submit() if not message.text.strip():
             return Failure(kind="invalid", reason="The prompt is empty. Say what you want.")
         case Submit():

@@ -6,7 +6,6 @@ from itertools import count
 from pydantic import BaseModel, Field
 
 from actors.stages import documents, record
-from actors.stages.checklist import goal_of
 from actors.stages.clerk import Clerk
 from actors.step.dialogue import Effect
 from bus.messages.stage import StageClosed
@@ -99,8 +98,7 @@ class Prd(StageCall):
         settled = record.Settled(prd=path, objective=self.objective, criteria=criteria)
         record.save(Project(clerk.actor.root), settled)
         said = f"It is confirmed, and in {path}. Tell the user that /design or /flow comes next."
-        job = clerk.job.id
-        return Effect(said, [StageClosed(job=job), *goal_of(settled, job, goal)])
+        return Effect(said, [StageClosed(job=clerk.job.id, prd=True)])
 
     def _path(self, clerk: Clerk) -> str:
         """An earlier PRD of the same title is kept."""

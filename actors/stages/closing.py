@@ -7,7 +7,7 @@ from actors.goals.state import Goal
 from actors.ledger import Job
 from actors.planner.graph import Plan
 from actors.stages import record
-from actors.stages.checklist import ticks
+from actors.stages.checklist import goal_of, ticks
 from actors.stages.names import split
 from actors.stages.opening import is_open
 from actors.stages.record import Settled
@@ -45,10 +45,15 @@ def stage_outcome(
 
 
 def close(job: Job, goal: Goal | None, project: Project) -> list[Event]:
-    """Record what the job has settled, and return the goal's ticks."""
-    if not went_straight(job):
-        return []
+    """Record what the job has settled, and return what that means for the goal.
+
+    A PRD's goal begins only now, or else this job would carry it.
+    """
     try:
+        if job.stage_closed and job.stage_closed.prd:
+            return goal_of(record.load(project), job.id, goal)
+        if not went_straight(job):
+            return []
         settled = settled_after(job, record.load(project))
         record.save(project, settled)
     except (ConfigError, OSError) as error:

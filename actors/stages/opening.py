@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from actors.context.prompts import joined, prompt, tagged
+from actors.goals.state import Goal
 from actors.ledger import Job, Ledger
 from actors.stages import record
 from actors.stages.methods import Methods
 from actors.stages.names import TALKED, split
 from actors.stages.record import Settled
 from bus.messages.base import Event
+from bus.messages.goal import GoalResumed
 from bus.messages.job import JobFinished, JobStarted, Terms, UserSpoke
 from bus.messages.policy import Rule
 from bus.messages.stage import StageClosed, StageName
@@ -51,7 +53,8 @@ def opening(spoke: UserSpoke, task: TaskCreated, ledger: Ledger, project: Projec
     stage, words = split("/review" if spoke.review else spoke.text)
     started = JobStarted(job=task.job, text=spoke.text, terms=spoke.terms)
     last = next(reversed(ledger.jobs.values()), None)
-    if not stage and last and is_open(last):
+    # A goal goes on by itself, so it must never find itself in a release.
+    if not (stage or spoke.goal) and last and is_open(last):
         stage, methods = last.started.stage, last.started.methods
         return Opening(_staged(started, stage, methods), text=spoke.text)
     if not stage:
@@ -66,11 +69,14 @@ def opening(spoke: UserSpoke, task: TaskCreated, ledger: Ledger, project: Projec
         settled = record.load(project)
         task = task.model_copy(update={"words": [spoke.text]})
         if stage == "review" and not settled.coded:
-            goal = spoke.text if spoke.review else f"Review my uncommitted changes. {words}".strip()
-            return Opening(started, [task.model_copy(update={"kind": "review", "goal": goal})])
+            aim = spoke.text if spoke.review else f"Review my uncommitted changes. {words}".strip()
+            return Opening(started, [task.model_copy(update={"kind": "review", "goal": aim})])
         first = _first_task(stage, words, task, settled)
         staged = _staged(started, stage, _methods(skills, settled))
-        return Opening(staged, [first, StageClosed(job=task.job)])
+        goal, then = ledger.goal, [first, StageClosed(job=task.job)]
+        if stage == "flow" and goal and _awaits(goal, settled) and not spoke.goal:
+            return Opening(staged, [GoalResumed(job=task.job), *then])
+        return Opening(staged, then)
     except ConfigError as error:
         why = str(error)
         end = JobFinished(
@@ -83,6 +89,11 @@ def opening(spoke: UserSpoke, task: TaskCreated, ledger: Ledger, project: Projec
             usage={},
         )
         return Opening(started, [end])
+
+
+def _awaits(goal: Goal, settled: Settled) -> bool:
+    """Whether it is the PRD's own, and may go on."""
+    return goal.status == "paused" and goal.objective == settled.objective and not goal.overdrawn
 
 
 def _staged(started: JobStarted, stage: StageName, methods: dict[str, str]) -> JobStarted:

@@ -15,3 +15,4 @@ class StageClosed(Event):
 
     stream = "job"
     job: str
+    prd: bool = False  # It has ended with one that the user confirmed.

@@ -38,6 +38,9 @@ def test_a_feature_goes_from_its_prd_to_its_review_one_stage_at_a_time(rig):
     reviewed = rig.run("-c", "/review")
     assert reviewed["outcome"] == "answered"
 
+    (*_, ticked) = (event for event in reviewed["events"] if event["type"] == "goal_edited")
+    assert ticked["change"]["done"] == ["requirements", "design", "tasks", "code", "review"]
+
     marks = {
         "architect": "real alternative",
         "scheduler": "vertical slices",
@@ -48,6 +51,18 @@ def test_a_feature_goes_from_its_prd_to_its_review_one_stage_at_a_time(rig):
         assert [other for other, mark in marks.items() if mark in told(rig, role)] == [role]
         assert "value() is 1" in told(rig, role)
     assert "It returns a constant." in told(rig, "executor")
+
+
+def test_flow_sends_research_down_a_light_path(rig):
+    lay_out(rig.root, modules(["a"]))
+    notes = call("write", path="docs/research/a.md", content="It is 0.\n")
+    rig.script = {
+        "main": [does(call("delegate", goal="Look.", specialist="researcher")), Reply("It is 0.")],
+        "researcher": [does(notes, finish("completed"))],
+    }
+    result = rig.run("--flow", "Find out what it returns.")
+    assert (result["outcome"], result["changed"]) == ("documented", ["docs/research/a.md"])
+    assert "hotfix" in told(rig, "main") and "<method>" not in told(rig, "researcher")
 
 
 def test_a_release_runs_no_command_unasked_even_when_trusted(rig):

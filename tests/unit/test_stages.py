@@ -1,9 +1,12 @@
 """The stages' rules, with no cluster."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from actors.ledger import Ledger
 from actors.main.calls import Delegate, new_task
+from actors.main.commands import event_for
 from actors.planner.graph import Plan
 from actors.specialists.roster import Roster
 from actors.stages import documents, record
@@ -13,7 +16,9 @@ from actors.stages.closing import settled_after, stage_outcome
 from actors.stages.names import split
 from actors.stages.opening import opening
 from actors.stages.record import Settled
-from bus.messages.job import JobFinished, JobInterrupted, Terms, UserHeard, UserSpoke
+from bus.messages.base import Failure
+from bus.messages.goal import GoalTerms
+from bus.messages.job import JobFinished, JobInterrupted, Submit, Terms, UserHeard, UserSpoke
 from bus.messages.stage import StageClosed
 from bus.messages.task import (
     AttemptFinished,
@@ -154,6 +159,22 @@ def test_a_prd_makes_a_paused_goal_whose_stages_are_ticked(session):
     assert goal.stage == "review"
     session.apply(*ticks(Settled(design="Another"), False, goal))
     assert goal.done == ["requirements", "design"]
+
+
+def test_flow_alone_resumes_the_goal_of_the_prd(session):
+    session.say("/requirements")
+    session.apply(*goal_of(PRD, "j1", None))
+    record.save(session.project, PRD)
+    session.say("/flow")
+    assert session.ledger.carried.status == "active"
+
+
+def test_a_goal_never_enters_a_release(session):
+    for goal in (GoalTerms(), "resume"):
+        command = SimpleNamespace(id="1", message=Submit(text="/release", goal=goal))
+        assert isinstance(event_for(command, session.ledger), Failure)
+        assert session.say("/release").started.stage == "release"
+        assert session.say("Go on.", goal=goal).started.stage == ""
 
 
 def test_nothing_that_the_user_refuses_is_written(session):

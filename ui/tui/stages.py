@@ -7,4 +7,4 @@ if TYPE_CHECKING:
 
 
 async def run(stage: str, desk: "Desk", words: str) -> None:
-    await desk.submit(f"/{stage} {words}".strip(), queued=True)
+    await desk.submit(f"/{stage} {words}".strip())
