@@ -7,9 +7,10 @@ from pathlib import Path
 from actors.builder.worktrees import changes_in
 from actors.context.prompts import joined
 from actors.context.results import describe_result, receipt_rows
-from actors.goals.github.branch import Conflict
+from actors.goals.github.branch import Branch, Conflict
 from actors.goals.github.checks import Check, log_of
 from actors.goals.github.client import GitHubError
+from actors.goals.github.forwarding import fast_forward
 from actors.goals.github.issues import Issues, task_key
 from actors.goals.github.logs import cleaned, distil
 from actors.goals.github.remote import Remote, connect
@@ -25,7 +26,7 @@ from persistence.errors import StorageError
 from persistence.layout import Project
 from persistence.snapshots import Snapshots
 from persistence.worktrees.landing import Changes, Landing
-from persistence.worktrees.slots import Slot
+from persistence.worktrees.slots import Slot, turn
 from toolchain.capture import LOG_BYTES
 
 LOGS_READ = 3  # The rest of a matrix mostly says the same.
@@ -72,9 +73,21 @@ class ByWayOfGitHub:
         result = locally()
         if result.status != "merged":
             return result
-        publisher.branch.forget()
         said = f"Merged as {outcome.url}, and into the checkout." if outcome else result.summary
-        return MergerResult(status="merged", summary=said)
+        return MergerResult(
+            status="merged", summary=f"{said} {self._tidy(remote, publisher.branch)}"
+        )
+
+    def _tidy(self, remote: Remote, branch: Branch) -> str:
+        """The task is done, whatever happens here."""
+        try:
+            tip = branch.fetch_base()
+            branch.forget()
+            with turn(self._checkout, remote.git.pulse):
+                moved = fast_forward(remote, tip)
+        except StorageError as error:
+            return f"Your branch is as it was: {error}"
+        return f"Your {remote.base} is up to date." if moved else "Your branch is as it was."
 
     def _reviewed_changes(self) -> Changes:
         """As the gate and the reviewer saw them, whatever has become of the files since."""

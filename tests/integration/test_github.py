@@ -8,6 +8,7 @@ import pytest
 from actors.goals.github.branch import Conflict
 from actors.goals.github.checks import await_failures, log_of
 from actors.goals.github.client import Client, GitHubError
+from actors.goals.github.forwarding import fast_forward
 from actors.goals.github.logs import cleaned, distil
 from actors.goals.github.remote import ADDRESS, connect
 from actors.goals.github.tracker import GitHubTracker
@@ -81,6 +82,13 @@ def test_only_the_tasks_own_change_is_published(root, github, publisher):
     assert (git(root, "ls-files", "-s"), git(root, "branch", "-v")) == before
     assert publisher.publish(change).state == "merged"  # As after a crash.
     assert github.requests.count("merge") == 1
+
+    remote, tip = connect(root), publisher.branch.fetch_base()
+    assert not fast_forward(remote, tip)  # a.c holds more than was merged.
+    (root / "a.c").write_text(LINES.replace("line 9", "mended"))
+    assert fast_forward(remote, tip)
+    assert git(root, "status", "--short") == "M  b.c\n?? notes.txt\n"
+    assert git(root, "rev-parse", "HEAD").strip() == tip
 
 
 def test_a_secret_or_the_users_own_file_is_never_pushed(root, github, publisher):
