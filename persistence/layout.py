@@ -12,6 +12,7 @@ from pathlib import Path
 from persistence.errors import ConfigError
 
 PROJECT_FILE = ".air/shared/project.json"
+GOALS = ".air/shared/plan/goals"  # Written by air as the work goes, and so in no snapshot.
 ORIGIN_LINK = ".origin"  # Beside a worktree; it leads to the checkout.
 
 

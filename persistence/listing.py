@@ -10,12 +10,20 @@ from pathlib import Path
 from persistence.birth import born, predates
 from persistence.errors import StorageError
 from persistence.git import Git, Pulse, create_repository, split
+from persistence.layout import GOALS
 
 BUILD_TREE_MARKS = (b"CMakeCache.txt", b"meson-private")
 SOURCE_TREE_MARKS = (b"CMakeLists.txt", b"meson.build")
 SOURCES = (b".c", b".cc", b".cpp", b".cxx", b".h", b".hpp")
 OWN_STATE = ("**/.air/local/", "**/.air/build/")
-NEVER_LISTED = (*OWN_STATE, "CMakeFiles/", "meson-private/", "meson-info/", "meson-logs/")
+NEVER_LISTED = (
+    *OWN_STATE,
+    f"**/{GOALS}/",
+    "CMakeFiles/",
+    "meson-private/",
+    "meson-info/",
+    "meson-logs/",
+)
 
 
 @dataclass
@@ -69,6 +77,8 @@ def _list(folder: Path, top: Path, pulse: Pulse) -> Listing:
     staged = b"" if border is None else output[border:]
     others = _outside_build_trees(folder, [entry[2:] for entry in split(output[:border])])
     listing = Listing(re.findall(rb"\t([^\0]*)\0", staged), others)
+    if (goals := f"{GOALS}/".encode()) in staged:  # `--exclude` misses what is committed.
+        listing.tracked = [path for path in listing.tracked if goals not in path]
     nested = {path for path in others if path.endswith(b"/")}
     nested.update(re.findall(rb" 160000 \w+ \d\t([^\0]*)\0", staged))
     if nested:

@@ -3,10 +3,13 @@
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
+from actors.goals.state import Goal
 from actors.runtime.cluster import Cluster, ClusterGone
 from bus.messages.base import Done, Envelope
 from bus.messages.conversation import Budget, ChooseModel
+from bus.messages.goal import EditGoal, GoalChange, GoalTerms
 from bus.messages.job import JobFinished, Outcome, RaiseBudget, SetMode, Submit, Terms, UserHeard
 from bus.messages.store import Recorded
 from persistence.errors import ConfigError
@@ -25,6 +28,7 @@ EXIT_CODES: dict[Outcome, int] = {
     "unverified": 4,
     "interrupted": 130,
 }
+CARRY_ON = "Carry on with the goal."
 
 
 class Paused(Exception):
@@ -37,6 +41,8 @@ class Request:
     terms: Terms = field(default_factory=Terms)
     direct: bool | None = None  # None leaves the session's mode as it is.
     model: str | None = None
+    goal: GoalTerms | Literal["resume"] | None = None
+    more: Budget | None = None  # For a goal that is resumed.
 
 
 def submit(link: Link, request: Request) -> str:
@@ -46,7 +52,8 @@ def submit(link: Link, request: Request) -> str:
     if request.direct is not None:
         link.bus.call("main", SetMode(direct=request.direct), Recorded)
     id = f"{link.bus.name}-prompt"
-    link.bus.call("main", Submit(text=request.text, terms=request.terms), Recorded, id)
+    message = Submit(text=request.text, terms=request.terms, goal=request.goal)
+    link.bus.call("main", message, Recorded, id)
     return id
 
 
@@ -83,6 +90,14 @@ class Run:
         for entry in history:
             self._view.apply(entry)
         link.follow(head, self._observe, live=["build_progress"])
+        goal = ledger.goal
+        if goal and not isinstance(request, Request):
+            request = self._resumption(goal, request) or request
+        if goal and isinstance(request, Request) and request.more:
+            change = GoalChange(budget=goal.budget_with(request.more))
+            link.bus.call("main", EditGoal(change=change), Recorded)
+            while goal.budget != change.budget:
+                link.bus.poll()
         if isinstance(request, Budget):
             if job := ledger.open_job:
                 resumes = job.resumes
@@ -93,7 +108,7 @@ class Run:
         if request:
             for notice in protection_notices(Project(self._root), request.terms.policy):
                 self._printer.note(notice)
-        if request and ledger.open_job:
+        if request and ledger.open_job and not request.goal:
             self._printer.note(
                 "This session's last job is unfinished, and goes on with your message."
             )
@@ -106,11 +121,27 @@ class Run:
                 raise Paused(ledger.open_job.paused)
             link.bus.poll()
         job = ledger.jobs[self._jobs[message] if message else next(reversed(ledger.jobs))]
-        while job.finished is None:
-            if job.paused:
-                raise Paused(job.paused)
+        while True:
+            goal = ledger.goal if ledger.goal and job.id in ledger.goal.jobs else None
+            if goal is None or goal.tracked == goal.revision:  # Its files are written.
+                if job.finished:
+                    return job.finished
+                if job.paused and goal is None:
+                    raise Paused(job.paused)
+                if job.paused and goal and goal.status == "paused":
+                    raise Paused(f"The goal is paused. {goal.reason}")
             link.bus.poll()
-        return job.finished
+
+    def _resumption(self, goal: Goal, more: Budget | None) -> Request | None:
+        """If the session's last job ended with its goal paused."""
+        ledger = self._view.ledger
+        last = ledger.jobs[goal.jobs[-1]]
+        stopped = last.finished and EXIT_CODES[last.finished.outcome]
+        ended = stopped and last.id == next(reversed(ledger.jobs)) and not ledger.unheard
+        if goal.status != "paused" or not ended or (goal.overdrawn and not more):
+            return None
+        terms = last.started.terms.model_copy(update={"attended": False})
+        return Request(CARRY_ON, terms, goal="resume", more=more)
 
     def _observe(self, entry: Envelope) -> None:
         if isinstance(entry.message, UserHeard):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from actors.context.results import judgements
 from bus.messages.conversation import ToolOutput
 from bus.messages.job import JobFinished
 from bus.messages.task import (
@@ -85,7 +86,8 @@ class Verdict(Item):
     @property
     def status(self) -> str:
         if isinstance(self.result, VerifierResult):
-            return self.result.receipt.verdict
+            judged = self.result.criteria is not None
+            return self.result.status if judged else self.result.receipt.verdict
         designed = self.purpose == "design" and self.result.status == "approved"
         return "designed" if designed else self.result.status
 
@@ -100,6 +102,8 @@ class Verdict(Item):
         match self.result:
             case ReviewerResult() | ArchitectResult():
                 return [_placed(finding) for finding in self.result.findings]
+            case VerifierResult():
+                return judgements(self.result)
             case ResearcherResult():
                 return [_sourced(claim) for claim in self.result.claims]
         return []

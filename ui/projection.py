@@ -18,6 +18,7 @@ from bus.messages.conversation import (
     ToolFinished,
     ToolStarted,
 )
+from bus.messages.goal import GoalCancelled, GoalCompleted, GoalContinued, GoalEdited, GoalPaused
 from bus.messages.job import (
     JobFinished,
     JobResumed,
@@ -126,6 +127,16 @@ class Projection:
             case JobResumed():
                 text = f"The job may spend {allowance(event.budget)} from here on."
                 return [Note(text=text, level="news")]
+            case GoalContinued():
+                return [Note(text=f"The goal continues ({event.count}).", level="news")]
+            case GoalPaused():
+                return [Note(text=f"The goal is paused. {event.reason}")]
+            case GoalEdited(by="user"):
+                return [Note(text="The goal is changed.", level="news")]
+            case GoalCompleted():
+                return [Note(text="The goal is complete.", level="news")]
+            case GoalCancelled():
+                return [Note(text="The goal is cancelled.", level="news")]
             case JobFinished():
                 ending = Ending(finished=event, seconds=time - self.status.job_started)
                 return [*self._end_speech("main"), ending]

@@ -53,9 +53,19 @@ def describe_receipt(receipt: Receipt) -> str:
     return tagged("receipt", "\n".join([receipt.verdict, *rows, receipt.evidence]).rstrip())
 
 
+def judgements(result: VerifierResult) -> list[str]:
+    return [
+        f"{'met' if each.met else 'NOT met'}: {each.criterion}"
+        + f" ({each.evidence})" * bool(each.evidence)
+        for each in result.criteria or ()
+    ]
+
+
 def describe_result(result: Result) -> str:
     if isinstance(result, VerifierResult):
-        return describe_receipt(result.receipt)
+        if result.criteria is None:
+            return describe_receipt(result.receipt)
+        return "\n- ".join([f"Verifier ({result.status}): {result.summary}", *judgements(result)])
     lines = [f"{result.role.capitalize()} ({result.status}): {result.summary}"]
     match result:
         case ExecutorResult():

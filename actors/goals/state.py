@@ -47,6 +47,7 @@ class Goal:
     edition: int = 0  # Main is told of each.
     revision: int = 1  # The tracker is told of each.
     tracked: int = 0
+    sheet_at: int = 1  # The last revision that rewrites what the user may edit in the record.
     _starved: bool = False  # Its job waits for budget.
 
     @classmethod
@@ -143,6 +144,7 @@ class Goal:
                 self.revision += 1
             case GoalPaused():
                 self._become("paused", event.reason)
+                self.sheet_at = self.revision
             case GoalResumed():
                 self._become("active")
                 self.unfunded, self.unread = bool(self.budget or self._starved), bool(self.record)
@@ -175,6 +177,7 @@ class Goal:
         for name in ("objective", "criteria", "stages", "done"):
             if (value := getattr(change, name)) is not None:
                 setattr(self, name, value)
+                self.sheet_at = self.revision + 1
         if change.budget is not None:
             self.budget = None if change.budget == Budget() else change.budget
             self.unfunded = True

@@ -10,11 +10,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from actors.context.prompts import prompt, tagged
+from actors.goals.state import Goal
 from actors.ledger import Job
 from actors.main.calls import Delegate, Steer, new_task
 from actors.main.commands import event_for
+from actors.main.goal_tool import GoalCall
 from actors.main.history import rewind_event, rewind_position, undo_news
 from actors.main.outcome import outcome_of
+from actors.main.pursuit import RESUME, Pursuit
 from actors.main.reports import report
 from actors.member import Answer, Member
 from actors.specialists.roster import Roster, load_roster
@@ -37,9 +40,11 @@ from bus.messages.builder import (
 )
 from bus.messages.cluster import Launch
 from bus.messages.context import CompactNow
-from bus.messages.conversation import Notice, ToolFinished
+from bus.messages.conversation import Notice, ToolFinished, Usage
+from bus.messages.goal import GoalCancelled, GoalPaused, GoalSpent
 from bus.messages.job import (
     JobFinished,
+    JobInterrupted,
     JobResumed,
     JobStarted,
     Rewind,
@@ -60,9 +65,9 @@ from tools.tool import Arguments, ToolError
 GATES = 5  # For one job, so that a tree that never stands still ends it too.
 # For one job. They end a model that has no price, and so meets no budget, and never stops.
 MAX_REPLIES = 5000
-MAX_TASKS = 20
+MAX_TASKS = 20  # Under a goal, so many count as one continuation.
 CUT_OFF_REPLIES = 3
-TOOLS: Sequence[type[Arguments]] = (*WORKING, Delegate, Steer, *EVERY_CALL)
+TOOLS: Sequence[type[Arguments]] = (*WORKING, Delegate, Steer, GoalCall, *EVERY_CALL)
 HANDS_OVER = (Delegate.name, Steer.name)
 
 
@@ -76,6 +81,7 @@ class Main(Member):
         self._rosters: dict[int, Roster] = {}
         self.dialogue = Dialogue(self, "main", TOOLS, self._perform, self._take_start_tree)
         self.transcript = self.dialogue.transcript
+        self._pursuit = Pursuit(self, self.dialogue, self._say)
 
     def catch_up(self) -> None:
         super().catch_up()
@@ -101,9 +107,11 @@ class Main(Member):
             isinstance(event, UserSpoke)
             and job
             and job.pauses
-            and not (event.queued or starts_a_job(event))
+            and not (event.queued or event.goal or starts_a_job(event))
         ):
             record = Record(events=[JobResumed(job=job.id, budget=event.terms.budget), event])
+        elif isinstance(event, GoalCancelled) and job and self.ledger.carried:
+            record = Record(events=[event, JobInterrupted(job=job.id)])
         self.bus.send("store", record, command.id, lambda answer: self.bus.answer(command, answer))
         return None
 
@@ -125,6 +133,8 @@ class Main(Member):
 
     def _advance(self) -> bool:
         """Take the next step. False if there is none until something happens."""
+        if self._pursuit.tend():
+            return True
         job = self.ledger.open_job
         if job is None:
             self.dialogue.compaction.take_summary()
@@ -156,7 +166,7 @@ class Main(Member):
 
     def _hear(self, spoke: UserSpoke, job: str) -> None:
         self.bus.cause = spoke.id
-        events: list[Event] = [UserHeard(id=spoke.id, job=job)]
+        events = [*self._pursuit.opening(spoke, job), UserHeard(id=spoke.id, job=job)]
         text = spoke.text
         if job not in self.ledger.jobs:
             self._catch_up_with_history()
@@ -165,7 +175,8 @@ class Main(Member):
             events, text = [opened.started, *events, *opened.then], opened.text
             self._entering = opened.started.stage
             if opened.writes:
-                events.insert(1, self._start_tree(opened.started))
+                resumed = self.ledger.goal if spoke.goal == "resume" else None
+                events.insert(2 if spoke.goal else 1, self._start_tree(opened.started, resumed))
         if not text:  # It needs no model to decide on, so the model hears only the report.
             self.commit(*events)
             return
@@ -201,12 +212,14 @@ class Main(Member):
     def _equip(self) -> None:
         job = self.ledger.open_job
         stage = job.started.stage if job else self._entering
+        goal = [GoalCall] if self.ledger.carried else []
         if self.ledger.direct and not stage:
-            self.dialogue.equip(prompt("main/direct", craft=prompt("context/craft")), WORKING)
+            system = prompt("main/direct", craft=prompt("context/craft"))
+            self.dialogue.equip(system, (*WORKING, *goal))
         else:
             lines = (f"- {s.name}: {s.description}" for s in self._roster().specialists.values())
             system = prompt("main/system", specialists="\n".join(lines))
-            self.dialogue.equip(system, (*READING, Delegate, Steer, *CALLS.get(stage, ())))
+            self.dialogue.equip(system, (*READING, Delegate, Steer, *goal, *CALLS.get(stage, ())))
 
     def _roster(self) -> Roster:
         """Read once for each job, so that the prompt stays the same within one."""
@@ -245,7 +258,12 @@ class Main(Member):
             return False
         results = [step for step in news if isinstance(step, ToolFinished)]
         if len(results) == len(news) and not any(result.output.is_error for result in results):
-            return not any(result.name in HANDS_OVER for result in results)
+            verifying = any(
+                task.created.kind == "verify" and task.id not in self.transcript.reported
+                for task in job.tasks[-1:]
+            )
+            hands_over = (*HANDS_OVER, GoalCall.name) if verifying else HANDS_OVER
+            return not any(result.name in hands_over for result in results)
         # When the runtime ended the last task, it has said why, and the model may be the reason.
         last = job.tasks[-1] if job.tasks else None
         if last is None or getattr(news[-1], "source", "") != last.id:
@@ -260,7 +278,12 @@ class Main(Member):
 
     def _think(self, job: Job) -> None:
         self.state = "thinking"
-        if self.transcript.turns_by_job[job.id] >= MAX_REPLIES or len(job.tasks) > MAX_TASKS:
+        goal = self.ledger.carried
+        if goal and goal.recent_tasks > MAX_TASKS and not job.open_tasks:
+            self._conclude(job)
+            return
+        tasks = goal.recent_tasks - MAX_TASKS if goal else len(job.tasks)
+        if self.transcript.turns_by_job[job.id] >= MAX_REPLIES or tasks > MAX_TASKS:
             reason = "The model goes on without end. Say how to proceed with `air run -c`."
             self._failed = (self.transcript.position, Failure(kind="budget", reason=reason))
             return
@@ -270,6 +293,7 @@ class Main(Member):
             return
         if not self.dialogue.may_be_asking:
             self._equip()
+            self._pursuit.before_asking(job)
         try:
             self.dialogue.ask(job)
         except Refused as refused:
@@ -303,29 +327,34 @@ class Main(Member):
     def _take_start_tree(self) -> None:
         job = self.ledger.open_job
         if job and not job.start_tree:
-            self.commit(self._start_tree(job.started))
+            self.commit(self._start_tree(job.started, self.ledger.carried))
 
-    def _start_tree(self, of: JobStarted) -> StartTreeTaken:
-        take = TakeSnapshot(job=of.job, text=of.text, unchecked=self.ledger.unchecked_since)
+    def _start_tree(self, of: JobStarted, goal: Goal | None) -> StartTreeTaken:
+        """A goal keeps its first, so that no pause excuses a weakened test."""
+        since = (goal and goal.start_tree) or self.ledger.unchecked_since
+        take = TakeSnapshot(job=of.job, text=of.text, unchecked=since)
         return StartTreeTaken(job=of.job, tree=self.ask_builder(take, Snapshot).tree)
 
     def _perform(self, call: Arguments) -> Effect:
         job = self.ledger.open_job
         if job and isinstance(call, StageCall):
             return call.perform(Clerk(self, job, self.dialogue.looking, self.transcript.position))
-        assert job and isinstance(call, Delegate | Steer)
+        assert job and isinstance(call, Delegate | Steer | GoalCall)
         return call.perform(self.ledger, job, self._roster())
 
     # The end of a job
 
     def _conclude(self, job: Job) -> None:
-        """Finish the job, unless its tree has yet to pass the gate."""
+        """Finish the job, unless its goal goes on or its tree has yet to pass the gate."""
         self.state = "summarizing"
-        jobs = [each.id for each in (job, *self.ledger.unchecked)]
+        goal = self.ledger.carried
+        if not (job.interrupted or self._failure) and self._pursuit.goes_on(job, self._holds):
+            return
+        jobs = [each.id for each in (job, *self.ledger.unchecked)] + (goal.jobs if goal else [])
         own = ListOwnChanges(before=job.start_tree, jobs=jobs)
         changed = self._changed(own) if job.start_tree else []
         receipt = job.receipt
-        holds = receipt is not None and not self._changed(CompareTrees(before=receipt.tree))
+        holds = receipt is not None and self._holds(receipt.tree)
         outcome, problem = stage_outcome(
             job, changed, *outcome_of(job, changed, holds, self._failure)
         )
@@ -337,8 +366,22 @@ class Main(Member):
         spoke_last = reply and reply.job == job.id and not self.transcript.news
         summary = reply.text if reply and spoke_last else problem
         usage = self.bus.call("store", Tally(job=job.id), Spent).roles
+        events: list[Event] = []
+        if goal and goal.is_open:
+            events.append(GoalSpent(job=job.id, usage=sum(usage.values(), Usage())))
+            if completed := self._pursuit.completion(job, self._holds):
+                outcome, summary = "verified", summary or completed.summary
+                events.append(completed)
+            elif job.interrupted or self._failure:
+                why = problem or "It was interrupted."
+                events += [GoalPaused(reason=f"{why} {RESUME}")] * (goal.status == "active")
+            elif goal.status == "active":  # The tree has moved just now.
+                return
+            elif job.started.stage != "requirements":  # That stage leaves its goal paused.
+                outcome, problem = "blocked", f"The goal is paused. {goal.reason}"
         self.commit(
             *close(job, self.ledger.goal, Project(self.root)),
+            *events,
             JobFinished(
                 job=job.id,
                 outcome=outcome,
@@ -349,6 +392,9 @@ class Main(Member):
                 usage=usage,
             ),
         )
+
+    def _holds(self, tree: str) -> bool:
+        return not self._changed(CompareTrees(before=tree))
 
     def _changed(self, compare: CompareTrees | ListOwnChanges) -> list[str]:
         comparison = self.bus.call(self.builder(), compare, Comparison)

@@ -35,6 +35,7 @@ class Delegate(Arguments):
     specialist: str = ""
 
     def perform(self, ledger: Ledger, job: Job, roster: Roster) -> Effect:
+        refuse_if_held(ledger)
         chosen = roster.specialists.get(self.specialist.strip().lower())
         if self.specialist and not chosen:
             known = ", ".join(roster.specialists)
@@ -81,6 +82,11 @@ class Steer(Arguments):
             words = job.words[len(task.words) :]
             events.append(TaskSteered(task=task.id, words=words, **dict(self)))
         return Effect("Passed on.", events)
+
+
+def refuse_if_held(ledger: Ledger) -> None:
+    if (goal := ledger.carried) and goal.held:
+        raise ToolError("The goal is paused. Start nothing, and tell the user where it stands.")
 
 
 def new_task(

@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
+from actors.goals.rules import goal_event, objection
 from actors.ledger import Job, Ledger
 from actors.stages.names import split
 from bus.messages.base import Done, Envelope, Failure, Message
+from bus.messages.goal import CancelGoal, EditGoal, PauseGoal
 from bus.messages.job import (
     AnswerQuestion,
     AttendJob,
@@ -35,6 +37,14 @@ def event_for(command: Envelope, ledger: Ledger) -> Message | None:
             return UserSpoke(id=command.id, **dict(message.model_copy(update={"queued": True})))
         case Submit() if not message.text.strip():
             return Failure(kind="invalid", reason="The prompt is empty. Say what you want.")
+        case Submit() if message.goal:
+            if reason := objection(message, ledger):
+                return Failure(kind="invalid", reason=reason)
+            # It never joins another job, whose starting tree is not the goal's.
+            queued = job is not None and ledger.carried is None
+            return UserSpoke(id=command.id, **dict(message.model_copy(update={"queued": queued})))
+        case PauseGoal() | CancelGoal() | EditGoal():
+            return goal_event(message, ledger.goal)
         case Submit():
             return UserSpoke(id=command.id, **dict(message))
         case SetMode():

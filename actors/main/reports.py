@@ -5,6 +5,7 @@ from collections.abc import Collection
 from actors.context.assignment import progress_of
 from actors.context.prompts import joined, prompt, tagged
 from actors.context.results import describe_receipt, describe_results
+from actors.goals.rules import approval
 from actors.ledger import Job
 from actors.stages.closing import went_straight
 from actors.tasks import Task
@@ -27,6 +28,9 @@ def report(task: Task, job: Job, reported: Collection[str]) -> str:
             if task.receipt and task.receipt.verdict == "failed" and told < RED_GATES_TOLD:
                 return prompt("main/red_gate", receipt=describe_receipt(task.receipt))
             return ""
+        case "verify":  # A rejection comes with the goal's next continuation.
+            passed = approval(task)
+            return prompt("goals/verified", summary=passed.summary) if passed else ""
         case "review":
             review = describe_results(task.outcomes)
             return prompt("main/reviewed", request=task.created.goal, review=review)

@@ -20,7 +20,12 @@ from bus.messages.task import (
     WorkerRole,
 )
 
-FIRST_ROLE: dict[str, WorkerRole] = {"change": "executor", "gate": "verifier", "review": "reviewer"}
+FIRST_ROLE: dict[str, WorkerRole] = {
+    "change": "executor",
+    "gate": "verifier",
+    "verify": "verifier",
+    "review": "reviewer",
+}
 # They go on where they stopped, with a warm cache. The others start afresh.
 CONTINUING = ("executor", "architect", "planner")
 

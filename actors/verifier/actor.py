@@ -1,22 +1,40 @@
-"""The verifier runs the gate."""
+"""The verifier runs the gate. On a green one, a model then judges a goal's criteria."""
 
+from typing import Literal
+
+from actors.context.prompts import joined, prompt, tagged
+from actors.context.results import describe_receipt
+from actors.model_worker import ModelWorker
 from actors.step.consulter import Consulter
+from actors.step.dialogue import Dialogue
 from actors.verifier.gate import Answer, Gate
-from actors.worker import Worker
 from bus.messages.base import Command
 from bus.messages.builder import CompareTrees, Comparison, Confined
 from bus.messages.evidence import Receipt
-from bus.messages.task import VerifierResult
+from bus.messages.task import Judged, VerifierResult
 from persistence.layout import Project
 from persistence.snapshots import Snapshots
+from tools.catalog import READING, Build, Test
 from tools.guard.commands import admit_build
 from tools.guard.verdicts import Denied
+from tools.tool import Arguments, ToolError
 
 NOT_PERMITTED = "The gate had no permission to build and test. Run `air test` to check the change."
 
 
-class Verifier(Worker):
-    """loading -> verifying"""
+class Finish(Arguments):
+    """Give your verdict, with a summary of a sentence or two."""
+
+    name = "finish"
+    status: Literal["verified", "rejected"]
+    summary: str
+    criteria: list[Judged] = []
+
+
+class Verifier(ModelWorker):
+    """loading -> verifying -> judging"""
+
+    tools = (*READING, Build, Test, Finish)
 
     def attempt(self) -> None:
         self.state = "verifying"
@@ -28,10 +46,39 @@ class Verifier(Worker):
             receipt = receipt.model_copy(update={"tree": tree, "node": node, "scope": scope})
         summary = " ".join(receipt.reasons) or "It builds, and its tests pass."
         green = receipt.verdict == "verified"
+        if green and self.task.created.kind == "verify":
+            self._receipt = receipt
+            super().attempt()
+            return
         self.finish(
             VerifierResult(
                 status="verified" if green else "rejected", summary=summary, receipt=receipt
             )
+        )
+
+    def state_for(self, tool: str | None) -> str:
+        return "judging"
+
+    def briefing(self, dialogue: Dialogue) -> str:
+        criteria = "\n".join(f"- {each}" for each in self.task.created.acceptance)
+        return joined(tagged("criteria", criteria), self.diff_so_far(dialogue))
+
+    def before_asking(self, dialogue: Dialogue) -> None:
+        """After a restart the gate has run again, maybe on another tree."""
+        reported = dialogue.transcript.reported
+        if self._receipt.tree not in reported:
+            moved = prompt("verifier/moved") if dialogue.transcript.turns else ""
+            dialogue.say(joined(moved, describe_receipt(self._receipt)), self._receipt.tree)
+
+    def result(self, finish: Arguments) -> VerifierResult:
+        assert isinstance(finish, Finish)
+        if self._receipt.tree not in self.dialogue.transcript.reported:
+            raise ToolError(prompt("verifier/moved"))
+        return VerifierResult(
+            status=finish.status if all(each.met for each in finish.criteria) else "rejected",
+            summary=finish.summary,
+            receipt=self._receipt,
+            criteria=finish.criteria,
         )
 
     def _check(self) -> Receipt:

@@ -18,7 +18,7 @@ from persistence.session.tables import Conflict, derive
 PAGE_BYTES = 2**20  # Keeps a page far below the bus's limit, and the store free for others.
 RECAP_BYTES = 4 * PAGE_BYTES
 # All from the cut on; of the job that the cut falls in, its job events and its latest calls; and,
-# from before that, the settings that still hold and the messages that Main had not yet heard.
+# from before that, the settings that still hold, the goal, and the messages not yet heard.
 RECAP = """seq IN (
     WITH early AS NOT MATERIALIZED
         (SELECT * FROM events WHERE conversation IS NULL AND seq <= :cut),
@@ -28,6 +28,8 @@ RECAP = """seq IN (
     UNION SELECT max(seq) FROM events WHERE seq BETWEEN (SELECT seq FROM start) AND :cut
         AND type IN ('tool_started', 'tool_finished') GROUP BY conversation
     UNION SELECT max(seq) FROM early WHERE type IN ('mode_changed', 'model_chosen') GROUP BY type
+    UNION SELECT seq FROM early WHERE type GLOB 'goal_*'
+        AND seq >= (SELECT max(seq) FROM early WHERE type = 'goal_created')
     UNION SELECT seq FROM early WHERE type = 'user_spoke' AND body ->> 'id' NOT IN (
         SELECT body ->> 'id' FROM early WHERE type = 'user_heard' AND seq < (SELECT seq FROM start)
     )

@@ -43,6 +43,8 @@ def admit(call: Arguments, role: str, workspace: Workspace) -> Clearance:
             hearing = Hearing(call, parse(call.command), rights, workspace)
             confinement = hearing.admit()
             return Clearance(confinement, writes=not (hearing.reads or confinement.read_only))
+        case Build() | Test() if rights.builds:
+            return Clearance(admit_build(host.policy, host.confirm), writes=True)
         case Build() | Test() | Debug() if not rights.changes:
             raise Denied("building and testing", READ_ONLY)
         case Analyze() | Code():  # They configure, which runs the project's code.

@@ -110,6 +110,8 @@ def _never_written(file: Path, rights: Rights, workspace: Workspace) -> str:
     parts = files.name_of(workspace, file).lower().split("/")
     if ".git" in parts:
         return "It is inside .git, which only git commands change."
+    if f"{layout.GOALS}/" in "/".join(parts):
+        return "It is a goal's record, which only air and the user change."
     checkout = checkout_of(root)
     outside_worktree = checkout != root and not file.is_relative_to(root)
     if outside_worktree and file.is_relative_to(checkout):

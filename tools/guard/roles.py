@@ -11,6 +11,7 @@ class Rights:
     changes: bool = False  # It may change the project, with file tools and commands.
     documents: tuple[str, ...] = ()  # Or else only documents in these folders, with file tools.
     pushes: bool = False
+    builds: bool = False  # It may build and test, though it changes nothing.
 
 
 MATRIX = {
@@ -20,5 +21,5 @@ MATRIX = {
     "architect": Rights(documents=(PLANS, "docs")),
     "researcher": Rights(documents=(PLANS, "docs")),
     "reviewer": Rights(),
-    "verifier": Rights(),
+    "verifier": Rights(builds=True),
 }

@@ -18,6 +18,7 @@ COMMANDS = {
     "attach": "ui.cli.tui:attach",
     "run": "ui.cli.jobs:run",
     "resume": "ui.cli.jobs:resume",
+    "goal": "ui.cli.goal:goal",
     "init": "ui.cli.init:init",
     "build": "ui.cli.toolchain:build",
     "test": "ui.cli.toolchain:test",

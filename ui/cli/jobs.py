@@ -8,6 +8,7 @@ import click
 
 from actors.runtime.cluster import Cluster, ClusterGone
 from bus.client import Refused
+from bus.messages.goal import GoalTerms
 from bus.messages.job import Terms
 from bus.messages.policy import Mode
 from persistence.config import parse_budget
@@ -37,6 +38,8 @@ as_json = click.option("--json", "as_json", is_flag=True, help="One JSON object 
 @click.option("--on", metavar="NODE[,NODE]|all|local", help="Where the workers run.")
 @click.option("--flow", is_flag=True, help="Triage it, then go from design to review.")
 @click.option("--yes", is_flag=True, help="Confirm plans in advance.")
+@click.option("--goal", is_flag=True, help="Go on until the verifier finds PROMPT met.")
+@click.option("--criterion", "criteria", multiple=True, help="One that the goal must meet.")
 @click.option("--permissions", type=click.Choice(MODES), help="What it may do unasked [auto].")
 @as_json
 def run(
@@ -49,6 +52,8 @@ def run(
     on: str | None,
     flow: bool,
     yes: bool,
+    goal: bool,
+    criteria: tuple[str, ...],
     permissions: Mode | None,
     as_json: bool,
 ) -> None:
@@ -62,16 +67,23 @@ def run(
     project = this_project()
     config = load_config(project)
     terms = Terms(
-        budget=limit,
+        budget=Terms().budget if goal else limit,
         plans_confirmed=yes,
         policy=load_policy(project, permissions),
         tuning=config.tuning,
         nodes=config.nodes_named(on),
     )
-    request = Request("/flow " * flow + _text(prompt), terms, direct, model)
+    if criteria and not goal:
+        raise ConfigError("--criterion belongs to a goal. Add --goal.")
+    aim = GoalTerms(
+        criteria=list(criteria),
+        stages=["design", "tasks", "code", "review"] if flow else [],
+        budget=limit if budget else None,
+    )
+    request = Request("/flow " * flow + _text(prompt), terms, direct, model, aim if goal else None)
     session = session_of(project) if carry_on else None
     try:
-        cluster, owned = _cluster(project, session, model, tied=not detach)
+        cluster, owned = cluster_for(project, session, model, tied=not detach)
         if not detach:
             sys.exit(Run(project.root, cluster, as_json, owned).carry(request))
         submit(Link(cluster, "ui"), request)
@@ -90,10 +102,10 @@ def resume(session: str | None, budget: str | None, as_json: bool) -> None:
     """Carry a session's job to its end, with no TUI."""
     project, more = this_project(), parse_budget(budget) if budget else None
     try:
-        cluster, owned = _cluster(project, session_of(project, session), None, tied=True)
-    except ClusterGone as error:
+        cluster, owned = cluster_for(project, session_of(project, session), None, tied=True)
+        sys.exit(Run(project.root, cluster, as_json, owned).carry(more))
+    except (Refused, ClusterGone) as error:
         raise ConfigError(str(error)) from error
-    sys.exit(Run(project.root, cluster, as_json, owned).carry(more))
 
 
 def _text(prompt: str) -> str:
@@ -110,7 +122,7 @@ def _text(prompt: str) -> str:
     return prompt
 
 
-def _cluster(
+def cluster_for(
     project: Project, session: Session | None, model: str | None, *, tied: bool
 ) -> tuple[Cluster, bool]:
     """The session's cluster, and whether we have started it."""

@@ -69,6 +69,12 @@ async def _memory(desk: "Desk", line: str) -> None:
     await memory.run(desk, line)
 
 
+async def _goal(desk: "Desk", line: str) -> None:
+    from ui.tui import goal  # Kept off the way to the first frame.
+
+    await goal.run(desk, line)
+
+
 async def _nodes(desk: "Desk", line: str) -> None:
     from ui.tui import nodes  # Kept off the way to the first frame.
 
@@ -96,6 +102,7 @@ COMMANDS = [
     SlashCommand("shell", "run a command, as ! does", partial(actions.run, "shell"), lingers=True),
     _looks("diff", "show the uncommitted changes", viewers.diff, leader="d"),
     SlashCommand("review", "have the uncommitted changes reviewed", actions.review),
+    SlashCommand("goal", "start one, or show, pause, resume, edit or cancel it", _goal),
     SlashCommand("undo", "take back the latest request's changes", undoing.undo, leader="u"),
     SlashCommand("redo", "bring them back", undoing.redo, leader="r"),
     SlashCommand("rewind", "go back to before an earlier message", undoing.rewind, leader="g"),

@@ -3,7 +3,7 @@
 import asyncio
 import shutil
 from collections.abc import Awaitable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 from actors.runtime.cluster import Cluster, ClusterGone
 from bus.client import Refused
@@ -12,6 +12,7 @@ from bus.messages.base import Cancel, Command, Done, Message
 from bus.messages.builder import RunCommand
 from bus.messages.cluster import StartActor
 from bus.messages.conversation import ChooseModel
+from bus.messages.goal import GoalTerms
 from bus.messages.job import AttendJob, Interrupt, SetMode, Submit, Terms
 from bus.messages.policy import Confinement, Policy
 from bus.messages.store import Page, Recap, Recorded
@@ -225,7 +226,14 @@ class Desk:
                 self.app.prompt.text = "\n".join(filter(None, [text, self.app.prompt.text]))
             raise
 
-    async def submit(self, text: str, *, queued: bool = False, review: bool = False) -> None:
+    async def submit(
+        self,
+        text: str,
+        *,
+        queued: bool = False,
+        review: bool = False,
+        goal: GoalTerms | Literal["resume"] | None = None,
+    ) -> None:
         if len(text) > PROMPT_CHARACTERS:
             raise ConfigError("That is too long for any model. Put it in a file and name that.")
         config = load_config(self.project)
@@ -235,7 +243,7 @@ class Desk:
             "nodes": self.choose_nodes(self._chosen_nodes),
         }
         terms = self.terms.model_copy(update=current)
-        message = Submit(text=text, terms=terms, queued=queued, review=review)
+        message = Submit(text=text, terms=terms, queued=queued, review=review, goal=goal)
         seq = (await self.ask("main", message, Recorded)).seqs[-1]
         ledger = self.view.ledger
         # Until its job shows, an interrupt would find nothing to end.

@@ -46,7 +46,7 @@ class Facts:
         return label(word, self.preferences.language)
 
     def state_of(self, attempt: Attempt) -> str:
-        if isinstance(attempt.result, VerifierResult):
+        if isinstance(attempt.result, VerifierResult) and attempt.result.criteria is None:
             return attempt.result.receipt.verdict
         if attempt.result:
             return attempt.result.status

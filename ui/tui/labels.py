@@ -3,6 +3,11 @@
 CHINESE = {
     "context": "上下文",
     "session": "会话",
+    "goal": "目标",
+    "stage": "阶段",
+    "budget": "预算",
+    "active": "进行中",
+    "complete": "已达成",
     "tasks": "任务",
     "agents": "代理",
     "workers": "工作代理",

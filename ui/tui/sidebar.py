@@ -1,13 +1,14 @@
-"""The sidebar: tasks with their workers, changed files, and cost by role."""
+"""The sidebar: the goal, tasks with their workers, changed files, and cost by role."""
 
 from collections.abc import Iterator
 
 from rich.text import Text
 
+from bus.messages.conversation import Usage
 from ui.inert import one_line
 from ui.tui.facts import Facts
 from ui.tui.graph import graph, spread
-from ui.words import cost, count
+from ui.words import allowance, cost, count
 
 FILES_SHOWN = 12
 FRAME_ROWS = 4  # The project, the session and the graph's heading.
@@ -16,12 +17,39 @@ GRAPH_SHARE = 0.6  # Of the height, however much else there is to show.
 
 def sidebar(facts: Facts, width: int, height: int) -> Text:
     rest = {"changed files": list(_files(facts, width)), "cost": list(_costs(facts, width))}
-    left = height - FRAME_ROWS - sum(len(rows) + 2 for rows in rest.values() if rows)
-    sections = {"tasks": graph(facts, width, max(left, int(height * GRAPH_SHARE))), **rest}
+    goal = list(_goal(facts, width))
+    left = height - FRAME_ROWS - sum(len(rows) + 2 for rows in (goal, *rest.values()) if rows)
+    sections = {
+        "goal": goal,
+        "tasks": graph(facts, width, max(left, int(height * GRAPH_SHARE))),
+        **rest,
+    }
     lines = [Text(one_line(facts.project, width), "bold"), Text(facts.session, facts.palette.muted)]
     for title, rows in sections.items():
         lines += [Text(), Text(facts.say(title).capitalize(), "bold"), *rows] if rows else []
     return Text("\n", no_wrap=True, overflow="ellipsis").join(lines)
+
+
+def _goal(facts: Facts, width: int) -> Iterator[Text]:
+    view, muted = facts.view, facts.palette.muted
+    if (goal := view.ledger.goal) is None or goal.status == "cancelled":
+        return
+    colour = facts.palette.good if goal.status == "complete" else muted
+    yield spread(Text(one_line(goal.objective, width)), Text(facts.say(goal.status), colour), width)
+    if goal.status == "paused":
+        yield Text(one_line(goal.reason, width), muted)
+    if goal.stages:
+        ticked = f"{len({*goal.done} & {*goal.stages})}/{len(goal.stages)}"
+        yield spread(Text(facts.say("stage")), Text(f"{goal.stage} {ticked}".strip()), width)
+    if goal.budget:
+        usage = dict(goal.usage)
+        if view.ledger.carried:  # The goal's own count waits for Main's next step.
+            known = usage.get(goal.jobs[-1], Usage()), sum(view.status.job_usage.values(), Usage())
+            usage[goal.jobs[-1]] = max(known, key=lambda each: each.tokens)
+        spent = sum(usage.values(), Usage())
+        used = cost(spent) if goal.budget.tokens is None else count(spent.tokens)
+        limit = allowance(goal.budget).removesuffix(" tokens")
+        yield spread(Text(facts.say("budget")), Text(f"{used}/{limit}"), width)
 
 
 def _files(facts: Facts, width: int) -> Iterator[Text]:

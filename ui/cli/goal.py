@@ -1,0 +1,178 @@
+"""`air goal`."""
+
+import json
+import sys
+from typing import NoReturn, get_args
+
+import click
+
+from actors.goals.rules import goal_event
+from actors.goals.state import Goal
+from actors.ledger import Ledger
+from actors.runtime.cluster import ClusterGone
+from bus.client import Refused
+from bus.messages.base import Failure
+from bus.messages.conversation import Budget
+from bus.messages.goal import CancelGoal, EditGoal, GoalChange, GoalTerms, PauseGoal, Stage
+from bus.messages.job import Terms
+from bus.messages.policy import Mode
+from bus.messages.store import Recorded
+from persistence.config import parse_budget
+from persistence.errors import ConfigError
+from persistence.layout import Project, Session
+from persistence.permissions import MODES, load_policy
+from persistence.tuning import load_config
+from ui.cli.app import this_project
+from ui.cli.jobs import as_json, cluster_for
+from ui.goals import goal_rows, latest_goal, terms_to_adopt
+from ui.headless import CARRY_ON, Request, Run
+from ui.inert import inert
+from ui.link import Link
+
+STAGES = get_args(Stage)
+
+in_session = click.option("--session", "prefix", metavar="ID", help="[the latest with a goal]")
+
+
+@click.group(invoke_without_command=True)
+@in_session
+@as_json
+@click.pass_context
+def goal(ctx: click.Context, prefix: str | None, as_json: bool) -> None:
+    """Show, pause, resume, edit or cancel the goal. `air run --goal` starts one."""
+    if ctx.invoked_subcommand:
+        return
+    session, found = latest_goal(this_project(), prefix)
+    if not as_json:
+        _show(found)
+        return
+    names = ("objective", "status", "reason", "criteria", "stages", "done", "stage", "record")
+    row = {name: getattr(found, name) for name in (*names, "continuations")}
+    budget = found.budget.model_dump() if found.budget else None
+    spent = found.spent.model_dump()
+    click.echo(json.dumps([row | {"session": session.id, "budget": budget, "spent": spent}]))
+
+
+@goal.command()
+@in_session
+def pause(prefix: str | None) -> None:
+    """Let the running tasks end, and start no other."""
+    _send(PauseGoal(), prefix)
+
+
+@goal.command()
+@in_session
+def cancel(prefix: str | None) -> None:
+    """Give the goal up, and keep what was changed."""
+    _send(CancelGoal(), prefix)
+
+
+@goal.command()
+@click.option("--objective")
+@click.option("--criterion", "criteria", multiple=True, help="These replace all criteria.")
+@click.option("--stage", "stages", multiple=True, type=click.Choice(STAGES), help="The checklist.")
+@click.option("--budget", metavar="TOKENS|'$5'|0", help="In all; 0 removes it.")
+@in_session
+def edit(
+    objective: str | None,
+    criteria: tuple[str, ...],
+    stages: tuple[Stage, ...],
+    budget: str | None,
+    prefix: str | None,
+) -> None:
+    """Change an active or paused goal."""
+    change = GoalChange(
+        objective=objective,
+        criteria=[each for each in criteria if each.strip()] if criteria else None,
+        stages=list(stages) or None,
+        budget=Budget() if budget == "0" else parse_budget(budget) if budget else None,
+    )
+    if change == GoalChange():
+        raise ConfigError("Say what to change. See `air goal edit --help`.")
+    _send(EditGoal(change=change), prefix)
+
+
+@goal.command()
+@click.argument("message", default=CARRY_ON)
+@click.option("--budget", metavar="TOKENS|'$5'", help="What it may spend from now on.")
+@click.option("--new", is_flag=True, help="In a new session, from its handoff document.")
+@click.option("--record", metavar="FILE", help="From this plan file, in a new session.")
+@click.option("--yes", is_flag=True, help="Confirm plans in advance.")
+@click.option("--permissions", type=click.Choice(MODES), help="What it may do unasked [auto].")
+@in_session
+@as_json
+def resume(
+    message: str,
+    budget: str | None,
+    new: bool,
+    record: str | None,
+    yes: bool,
+    permissions: Mode | None,
+    prefix: str | None,
+    as_json: bool,
+) -> None:
+    """Carry the goal on, with no TUI. MESSAGE may answer what it was blocked by."""
+    project, more = this_project(), parse_budget(budget) if budget else None
+    config, policy = load_config(project), load_policy(project, permissions)
+    nodes = config.nodes_named(None)
+    terms = Terms(plans_confirmed=yes, policy=policy, tuning=config.tuning, nodes=nodes)
+    if record:
+        _carry(
+            project,
+            None,
+            Request(message, terms, goal=GoalTerms(record=record, budget=more)),
+            as_json,
+        )
+    session, found = latest_goal(project, prefix)
+    if new:
+        aim = terms_to_adopt(session, found).model_copy(update={"budget": more} if more else {})
+        _carry(project, None, Request(message, terms, goal=aim), as_json)
+    if found.status == "active":  # Its cluster was stopped, or is still at work.
+        words = Request(message, terms, more=more) if message != CARRY_ON else None
+        _carry(project, session, words or more, as_json)
+    _carry(project, session, Request(message, terms, goal="resume", more=more), as_json)
+
+
+def _carry(
+    project: Project, session: Session | None, request: Request | Budget | None, as_json: bool
+) -> NoReturn:
+    try:
+        cluster, owned = cluster_for(project, session, None, tied=True)
+        sys.exit(Run(project.root, cluster, as_json, owned).carry(request))
+    except (Refused, ClusterGone) as error:
+        raise ConfigError(str(error)) from error
+
+
+def _send(command: PauseGoal | CancelGoal | EditGoal, prefix: str | None) -> None:
+    project = this_project()
+    session, found = latest_goal(project, prefix)
+    if isinstance(refusal := goal_event(command, found), Failure):  # It needs no cluster.
+        raise ConfigError(refusal.reason)
+    try:
+        cluster, owned = cluster_for(project, session, None, tied=True)
+        try:
+            _show(_changed(Link(cluster, "ui"), command, owned))
+        finally:
+            cluster.stop() if owned else cluster.leave()
+    except (Refused, ClusterGone) as error:
+        raise ConfigError(str(error)) from error
+
+
+def _changed(link: Link, command: PauseGoal | CancelGoal | EditGoal, owned: bool) -> Goal:
+    """A cluster that was started for this lives until the tracker shows the change."""
+    link.bus.call("main", command, Recorded)
+    ledger = Ledger()
+    history, head = link.history()
+    for entry in history:
+        ledger.apply(entry.message)
+    link.follow(head, lambda entry: ledger.apply(entry.message), live=[])
+    found = ledger.goal
+    assert found
+    while owned and (found.tracked != found.revision or (not found.is_open and ledger.open_job)):
+        link.bus.poll()
+    return found
+
+
+def _show(found: Goal) -> None:
+    for label, text in goal_rows(found):
+        click.echo(f"{label:<11}{inert(text)}")
