@@ -142,6 +142,8 @@ class Main(Member):
             if first := next(iter(self.ledger.unheard.values()), None):
                 self._hear(first, f"j{len(self.ledger.jobs) + 1}")
             return first is not None
+        if "main" in job.pauses:  # Its request was refused, so no reply is on its way.
+            self.dialogue.may_be_asking = False
         if job.interrupted:
             self.dialogue.dismiss_calls()
         elif self.transcript.unanswered:
