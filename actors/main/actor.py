@@ -41,7 +41,7 @@ from bus.messages.builder import (
 from bus.messages.cluster import Launch
 from bus.messages.context import CompactNow
 from bus.messages.conversation import Notice, ToolFinished, Usage
-from bus.messages.goal import GoalCancelled, GoalPaused, GoalSpent
+from bus.messages.goal import GoalCancelled, GoalPaused, GoalResumed, GoalSpent
 from bus.messages.job import (
     JobFinished,
     JobInterrupted,
@@ -54,7 +54,7 @@ from bus.messages.job import (
 )
 from bus.messages.nodes import NodeLost
 from bus.messages.store import Record, Spent, Tally
-from bus.messages.task import Aborted
+from bus.messages.task import Aborted, TaskCreated
 from persistence.errors import StorageError
 from persistence.layout import Project
 from persistence.undo import History
@@ -177,8 +177,9 @@ class Main(Member):
             events, text = [opened.started, *events, *opened.then], opened.text
             self._entering = opened.started.stage
             if opened.writes:
-                resumed = self.ledger.goal if spoke.goal == "resume" else None
-                events.insert(2 if spoke.goal else 1, self._start_tree(opened.started, resumed))
+                kinds = [type(event) for event in events]
+                resumed = self.ledger.goal if GoalResumed in kinds else None
+                events.insert(kinds.index(TaskCreated), self._start_tree(opened.started, resumed))
         if not text:  # It needs no model to decide on, so the model hears only the report.
             self.commit(*events)
             return
@@ -379,7 +380,7 @@ class Main(Member):
                 events += [GoalPaused(reason=f"{why} {RESUME}")] * (goal.status == "active")
             elif goal.status == "active":  # The tree has moved just now.
                 return
-            elif job.started.stage != "requirements":  # That stage leaves its goal paused.
+            else:
                 outcome, problem = "blocked", f"The goal is paused. {goal.reason}"
         self.commit(
             *close(job, self.ledger.goal, Project(self.root)),
