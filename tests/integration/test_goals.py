@@ -4,7 +4,10 @@ import contextlib
 
 import psutil
 
+from persistence.layout import GOALS
+from tests.integration.test_tui import say
 from tests.support import projects, team
+from tests.support.programs import needs
 from tests.support.projects import call, does, edits, finish
 from tests.support.rig import Gatepost
 from tests.support.standin.model_server import Reply
@@ -80,3 +83,33 @@ def test_the_budget_and_the_cap_pause_a_goal(rig):
     assert capped["outcome"] == "blocked" and "50 times" in capped["problem"]
     assert len(rig.requests("main")) == 52
     assert "cancelled" in rig.air("goal", "cancel").stdout
+
+
+@needs("tmux")
+def test_in_the_tui_a_summary_becomes_the_handoff_and_a_pause_holds(rig):
+    projects.lay_out(rig.root, {"a.txt": "a\n"})
+    first, last = Gatepost(Reply("Nearly.")), Gatepost(DELEGATE)
+
+    def main(request):
+        handoffs = [file.read_text() for file in rig.root.glob(f"{GOALS}/*.handoff.md")]
+        if "Start nothing" in request.text or len(rig.requests("main")) <= 3:
+            return Reply("Here it stands.")
+        return last(request) if any("The gist." in text for text in handoffs) else first(request)
+
+    rig.script = {"main": main, "compactor": lambda _: Reply("The gist.")}
+
+    with rig.terminal(size=(140, 40)) as terminal:
+        terminal.wait_for("/help")
+        say(terminal, "/goal Write it all.")
+        first.wait()
+        say(terminal, "/compact")
+        terminal.wait_for(lambda _: rig.query("SELECT 1 FROM events WHERE type = 'summarised'"))
+        first.opened.set()
+        last.wait()
+        say(terminal, "/goal pause")
+        terminal.wait_for("You paused it.")
+        last.opened.set()
+        terminal.wait_for("blocked")
+        assert not rig.requests("executor") and "<objective>" in rig.requests("main")[-1].text
+        say(terminal, "/quit")
+        terminal.wait_exit()
