@@ -9,6 +9,7 @@ from actors.context.prompts import joined, prompt, tagged
 from actors.context.results import describe_results
 from actors.goals.gates import Continue, Pause, next_move, overdraft
 from actors.goals.handoff import read_handoff, write_handoff
+from actors.goals.placing import placed
 from actors.goals.plan_files import PlanFiles
 from actors.goals.rules import approval, covers, latest_check
 from actors.goals.state import Goal
@@ -35,6 +36,7 @@ from bus.messages.job import JobResumed, UserSpoke
 from bus.messages.store import Spent, Tally
 
 RESUME = "Go on with `air goal resume`."
+TRACKER_WAIT_SECONDS = 60
 
 
 class Pursuit:
@@ -53,7 +55,8 @@ class Pursuit:
             return [GoalResumed(job=job)]
         id, (stage, words) = f"{self._session}-{job}", split(spoke.text)
         objective = words if stage and words else spoke.text
-        return [GoalCreated(goal=id, job=job, objective=objective, terms=spoke.goal)]
+        terms = placed(spoke.goal, objective, spoke.terms.tuning.tracker)
+        return [GoalCreated(goal=id, job=job, objective=objective, terms=terms)]
 
     def tend(self) -> bool:
         """Bring the tracker and the job's budget up to date. True if anything was recorded."""
@@ -150,7 +153,11 @@ class Pursuit:
         return self._remote[goal.id]
 
     def _wait(self, seconds: float) -> None:
+        """Main must not be away for long, nor miss a heartbeat."""
+        if seconds > TRACKER_WAIT_SECONDS:
+            raise TrackerError(f"GitHub's rate limit holds for {seconds / 60:.0f} more minutes.")
         deadline = time.monotonic() + seconds
+        self._main.bus.poll(0)
         while (left := deadline - time.monotonic()) > 0:
             self._main.bus.poll(left)
 
@@ -182,13 +189,13 @@ class Pursuit:
             self._main.commit(edited)
 
     def _rows(self, goal: Goal) -> list[TaskRow]:
-        """A goal from another session has tasks whose ids this one would repeat."""
-        prefix = f"{self._session[-4:]}-" if goal.created.terms.record else ""
+        """On GitHub, only what can become a pull request gets an issue."""
+        kinds = ("change", "part", *(() if goal.on_github else ("plan", "consult", "review")))
         return [
-            TaskRow(prefix + task.id, task.created.goal, task.status)
+            TaskRow(goal.row_id(task.id), task.created.goal, task.status)
             for job in goal.jobs
             for task in self._ledger.jobs[job].every_task
-            if task.created.kind not in ("gate", "verify")
+            if task.created.kind in kinds
         ]
 
     @property
@@ -211,4 +218,5 @@ def _described(goal: Goal) -> str:
         tagged("objective", goal.objective),
         tagged("criteria", "\n".join(f"- {each}" for each in goal.criteria)),
         tagged("stages", "\n".join(boxes)),
+        prompt("goals/github/notice") if goal.on_github else "",
     )

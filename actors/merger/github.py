@@ -20,6 +20,7 @@ from actors.merger.publishing import Proposal, Publisher, Red
 from actors.worker import Worker
 from bus.messages.conversation import Notice
 from bus.messages.evidence import Artifact
+from bus.messages.goal import GoalPaused
 from bus.messages.store import KeepArtifact
 from bus.messages.task import Aborted, ExecutorResult, MergerResult, ReviewerResult
 from persistence.errors import StorageError
@@ -45,6 +46,8 @@ class ByWayOfGitHub:
         try:
             return self._merge(locally)
         except (GitHubError, StorageError) as error:
+            if self._goal.status == "active":  # Or Main would try again, with another pull request.
+                self._worker.commit(GoalPaused(reason=f"{error} Then run `air goal resume`."))
             return Aborted(status="blocked", summary=str(error))
 
     def _merge(self, locally: Callable[[], MergerResult]) -> MergerResult:

@@ -138,7 +138,7 @@ class Supervisor:
             node=order.node,
             root=order.root,
             sockets=str(self._addresses.folder),
-            session="" if child.is_worker else order.session,
+            session="" if child.is_worker and child.role != "merger" else order.session,
             models=order.models if is_gateway else None,
             keys=order.keys if is_gateway else {},
             secrets=order.secrets,

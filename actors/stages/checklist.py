@@ -12,19 +12,20 @@ from bus.messages.goal import (
     GoalPaused,
     GoalTerms,
     Stage,
+    TrackerKind,
 )
 
 CHECKLIST: list[Stage] = ["requirements", "design", "tasks", "code", "review"]
 NEXT = "Its requirements are confirmed. Go on with /design, or with /flow for all the stages."
 
 
-def goal_of(prd: Settled, job: str, goal: Goal | None) -> list[Event]:
+def goal_of(prd: Settled, job: str, goal: Goal | None, tracker: TrackerKind) -> list[Event]:
     """It is paused, as confirming what to build is not yet the order to build it."""
     change = GoalChange(done=["requirements"])
     if goal and goal.is_open:
         news = {"objective": prd.objective, "criteria": prd.criteria, "stages": CHECKLIST}
         return [GoalEdited(change=change.model_copy(update=news), by="main")]
-    terms = GoalTerms(criteria=prd.criteria, stages=CHECKLIST)
+    terms = GoalTerms(criteria=prd.criteria, stages=CHECKLIST, tracker=tracker)
     return [
         GoalCreated(goal=secrets.token_hex(4), job=job, objective=prd.objective, terms=terms),
         GoalEdited(change=change, by="main"),

@@ -51,7 +51,7 @@ def close(job: Job, goal: Goal | None, project: Project) -> list[Event]:
     """
     try:
         if job.stage_closed and job.stage_closed.prd:
-            return goal_of(record.load(project), job.id, goal)
+            return goal_of(record.load(project), job.id, goal, job.tuning.tracker)
         if not went_straight(job):
             return []
         settled = settled_after(job, record.load(project))

@@ -152,7 +152,7 @@ def test_only_documents_need_no_gate(session):
 
 def test_a_prd_makes_a_paused_goal_whose_stages_are_ticked(session):
     session.say("/requirements")
-    session.apply(*goal_of(PRD, "j1", None))
+    session.apply(*goal_of(PRD, "j1", None, "files"))
     goal = session.ledger.goal
     assert (goal.status, goal.criteria, goal.stage) == ("paused", ["It is 1"], "design")
     session.apply(*ticks(Settled(design="D", coded=True), False, goal))
@@ -163,7 +163,7 @@ def test_a_prd_makes_a_paused_goal_whose_stages_are_ticked(session):
 
 def test_flow_alone_resumes_the_goal_of_the_prd(session):
     session.say("/requirements")
-    session.apply(*goal_of(PRD, "j1", None))
+    session.apply(*goal_of(PRD, "j1", None, "files"))
     record.save(session.project, PRD)
     session.say("/flow")
     assert session.ledger.carried.status == "active"

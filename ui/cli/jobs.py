@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from collections.abc import Sequence
 
 import click
 
@@ -80,6 +81,8 @@ def run(
         stages=["design", "tasks", "code", "review"] if flow else [],
         budget=limit if budget else None,
     )
+    if goal and config.tracker == "github":
+        _check_github(project, prompt, direct, criteria)
     request = Request("/flow " * flow + _text(prompt), terms, direct, model, aim if goal else None)
     session = session_of(project) if carry_on else None
     try:
@@ -105,6 +108,23 @@ def resume(session: str | None, budget: str | None, as_json: bool) -> None:
         cluster, owned = cluster_for(project, session_of(project, session), None, tied=True)
         sys.exit(Run(project.root, cluster, as_json, owned).carry(more))
     except (Refused, ClusterGone) as error:
+        raise ConfigError(str(error)) from error
+
+
+def _check_github(
+    project: Project, prompt: str, direct: bool | None, criteria: Sequence[str]
+) -> None:
+    from actors.goals.github.client import GitHubError
+    from actors.goals.github.remote import connect
+    from actors.goals.placing import ISSUE
+
+    if direct:
+        raise ConfigError("On GitHub a goal's changes are reviewed tasks. Leave out --direct.")
+    if criteria and ISSUE.fullmatch(prompt.strip()):
+        raise ConfigError("An issue holds its own criteria. Add them there.")
+    try:
+        connect(project.root)
+    except GitHubError as error:
         raise ConfigError(str(error)) from error
 
 

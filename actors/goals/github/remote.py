@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from actors.goals.github.client import Client, GitHubError, Wait
+from persistence.errors import StorageError
 from persistence.git import Git
 from persistence.layout import Project
 from persistence.listing import enclosing_repository
@@ -43,7 +44,10 @@ def connect(root: Path, wait: Wait = time.sleep) -> Remote:
         raise GitHubError("`tracker: github` needs a git repository. Clone the project with git.")
     own = {name: v for name, v in os.environ.items() if name.startswith(TRANSPORT_VARIABLES)}
     git = Git(top / ".git", top, lambda: wait(0), own | CREDENTIALS)
-    url = git("config", "--default=", "--get", f"remote.{ORIGIN}.url").decode().strip()
+    try:
+        url = git("config", "--default=", "--get", f"remote.{ORIGIN}.url").decode().strip()
+    except StorageError as error:
+        raise GitHubError(str(error)) from error
     if not (found := ADDRESS.fullmatch(url)):
         raise GitHubError(
             f"`tracker: github` needs a remote `{ORIGIN}` on GitHub. Add one with `git remote add`."

@@ -1,6 +1,5 @@
 """Keeps a goal as an issue, and its tasks as sub-issues."""
 
-import re
 import time
 from collections.abc import Sequence
 from functools import cached_property
@@ -11,13 +10,14 @@ from actors.goals.github.client import GitHubError, Wait
 from actors.goals.github.issues import Issue, Issues, task_key
 from actors.goals.github.remote import connect
 from actors.goals.github.wording import title_of
+from actors.goals.placing import ISSUE
 from actors.goals.tracker import Sheet, TaskRow
 
 DROPPED = ("cancelled", "failed")
 
 
 class GitHubTracker:
-    """A record's name is its issue's address, or its number."""
+    """A record's name is its issue's address, or `#` and its number."""
 
     def __init__(self, root: Path, wait: Wait = time.sleep) -> None:
         self._root, self._wait = root, wait
@@ -77,6 +77,6 @@ class GitHubTracker:
 
 
 def number_of(record: str) -> int:
-    if not (found := re.fullmatch(r"(?:#|https?://\S+/issues/)?(\d+)/?", record, re.ASCII)):
-        raise GitHubError(f"{record!r} names no issue. Give its number, or its address.")
+    if not (found := ISSUE.fullmatch(record)):
+        raise GitHubError(f"{record!r} names no issue. Give `#` and its number, or its address.")
     return int(found[1])
