@@ -4,11 +4,13 @@ from collections import deque
 from dataclasses import dataclass, field
 from itertools import takewhile
 
+from actors.goals.state import Goal
 from actors.tasks import Attempt, Task
 from bus.messages.base import Message
 from bus.messages.builder import CommandFinished, CommandStarted, TestsFinished
 from bus.messages.cluster import AgentExited, AgentStarted
 from bus.messages.evidence import Receipt
+from bus.messages.goal import GoalCreated
 from bus.messages.job import (
     JobAttended,
     JobFinished,
@@ -28,6 +30,7 @@ from bus.messages.job import (
 from bus.messages.nodes import AttemptMoved, NodeJoined, NodeLost
 from bus.messages.policy import Policy
 from bus.messages.settings import Tuning
+from bus.messages.stage import StageClosed
 from bus.messages.task import (
     AttemptFinished,
     AttemptStarted,
@@ -56,6 +59,7 @@ class Job:
     questions: dict[str, QuestionAsked] = field(default_factory=dict)
     answers: dict[str, QuestionAnswered] = field(default_factory=dict)
     interrupted: bool = False
+    stage_closed: StageClosed | None = None
     undone: bool = False
     rewound: bool = False  # Main's conversation leaves it out.
     finished: JobFinished | None = None
@@ -104,7 +108,12 @@ class Job:
         return next((task.receipt for task in reversed(self.tasks) if task.receipt), None)
 
     def left_unchecked(self) -> bool:
-        return bool(self.finished and self.finished.changed and not self.finished.receipt)
+        return bool(
+            self.finished
+            and self.finished.changed
+            and not self.finished.receipt
+            and self.finished.outcome != "documented"
+        )
 
 
 @dataclass
@@ -120,11 +129,23 @@ class Ledger:
     running_commands: set[str] = field(default_factory=set)
     commands: deque[CommandFinished] = field(default_factory=lambda: deque(maxlen=COMMANDS_KEPT))
     tested: dict[str, list[TestsFinished]] = field(default_factory=dict)  # By tree, in this job.
+    goal: Goal | None = None  # The latest.
 
     @property
     def open_job(self) -> Job | None:
         latest = next(reversed(self.jobs.values()), None)
         return latest if latest and latest.finished is None else None
+
+    @property
+    def carried(self) -> Goal | None:
+        """The active or paused goal that the open job is for."""
+        goal, job = self.goal, self.open_job
+        return goal if goal and goal.is_open and job and job.id == goal.jobs[-1] else None
+
+    def published_goal(self, task: Task) -> Goal | None:
+        """The task's goal, if that is on GitHub: each change then becomes a pull request."""
+        goal = self.goal
+        return goal if goal and goal.on_github and task.created.job in goal.jobs else None
 
     @property
     def first_tree(self) -> str:
@@ -147,7 +168,11 @@ class Ledger:
         return next((job.start_tree for job in self.unchecked), "")
 
     def apply(self, event: Message) -> None:
+        if self.goal:
+            self.goal.apply(event)
         match event:
+            case GoalCreated():
+                self.goal = Goal.of(event)
             case ModeChanged():
                 self.direct = event.direct
             case UserSpoke():
@@ -177,6 +202,9 @@ class Ledger:
                 self.jobs[event.job].questions[event.question] = event
             case QuestionAnswered() if job := self.open_job:
                 job.answers.setdefault(event.question, event)
+            case StageClosed():
+                job = self.jobs[event.job]
+                job.stage_closed = event if event.prd else job.stage_closed or event
             case CommandStarted():
                 self.running_commands.add(event.id)
             case AgentStarted(name="main", incarnation=0):  # A new cluster.

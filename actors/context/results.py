@@ -7,6 +7,7 @@ from bus.messages.task import (
     Claim,
     DebuggerResult,
     ExecutorResult,
+    MergerResult,
     ResearcherResult,
     Result,
     ReviewerResult,
@@ -52,13 +53,25 @@ def describe_receipt(receipt: Receipt) -> str:
     return tagged("receipt", "\n".join([receipt.verdict, *rows, receipt.evidence]).rstrip())
 
 
+def judgements(result: VerifierResult) -> list[str]:
+    return [
+        f"{'met' if each.met else 'NOT met'}: {each.criterion}"
+        + f" ({each.evidence})" * bool(each.evidence)
+        for each in result.criteria or ()
+    ]
+
+
 def describe_result(result: Result) -> str:
     if isinstance(result, VerifierResult):
-        return describe_receipt(result.receipt)
+        if result.criteria is None:
+            return describe_receipt(result.receipt)
+        return "\n- ".join([f"Verifier ({result.status}): {result.summary}", *judgements(result)])
     lines = [f"{result.role.capitalize()} ({result.status}): {result.summary}"]
     match result:
         case ExecutorResult():
             lines.append(result.evidence)
+        case MergerResult():
+            lines.append(tagged("ci_log", result.evidence.replace("</ci_log>", "")))
         case DebuggerResult() if result.root_cause:
             lines.append(f"Root cause: {result.root_cause}")
         case ResearcherResult():

@@ -2,8 +2,11 @@
 
 from pathlib import Path
 
+from actors.goals.rules import goal_event, objection
 from actors.ledger import Job, Ledger
+from actors.stages.names import split
 from bus.messages.base import Done, Envelope, Failure, Message
+from bus.messages.goal import CancelGoal, EditGoal, PauseGoal
 from bus.messages.job import (
     AnswerQuestion,
     AttendJob,
@@ -27,8 +30,21 @@ def event_for(command: Envelope, ledger: Ledger) -> Message | None:
     """The event, or else the answer; None for a command that is not Main's."""
     job = ledger.open_job
     match message := command.message:
+        case Submit() if message.goal and split(message.text)[0] not in ("", "flow"):
+            reason = "A goal goes on by itself, and a stage waits for you. Start it without one."
+            return Failure(kind="invalid", reason=reason)
+        case Submit() if job and not message.goal and split(message.text)[0]:
+            return UserSpoke(id=command.id, **dict(message.model_copy(update={"queued": True})))
         case Submit() if not message.text.strip():
             return Failure(kind="invalid", reason="The prompt is empty. Say what you want.")
+        case Submit() if message.goal:
+            if reason := objection(message, ledger):
+                return Failure(kind="invalid", reason=reason)
+            # It never joins another job, whose starting tree is not the goal's.
+            queued = job is not None and ledger.carried is None
+            return UserSpoke(id=command.id, **dict(message.model_copy(update={"queued": queued})))
+        case PauseGoal() | CancelGoal() | EditGoal():
+            return goal_event(message, ledger.goal)
         case Submit():
             return UserSpoke(id=command.id, **dict(message))
         case SetMode():

@@ -5,7 +5,9 @@ from collections.abc import Collection
 from actors.context.assignment import progress_of
 from actors.context.prompts import joined, prompt, tagged
 from actors.context.results import describe_receipt, describe_results
+from actors.goals.rules import approval
 from actors.ledger import Job
+from actors.stages.closing import went_straight
 from actors.tasks import Task
 from bus.messages.task import PlannerResult
 
@@ -16,12 +18,19 @@ def report(task: Task, job: Job, reported: Collection[str]) -> str:
     """Empty if there is nothing to tell, or nothing yet."""
     if task.finished is None or task.cancelled:
         return ""
+    if went_straight(job) and task is job.tasks[0]:
+        ending = f"It is {task.finished.status}. {task.finished.problem}".strip()
+        text = tagged("report", joined(ending, progress_of(task), describe_results(task.outcomes)))
+        return prompt("stages/reported", request=job.started.text, report=text)
     match task.created.kind:
         case "gate":
             told = sum(t.created.kind == "gate" and t.id in reported for t in job.tasks)
             if task.receipt and task.receipt.verdict == "failed" and told < RED_GATES_TOLD:
                 return prompt("main/red_gate", receipt=describe_receipt(task.receipt))
             return ""
+        case "verify":  # A rejection comes with the goal's next continuation.
+            passed = approval(task)
+            return prompt("goals/verified", summary=passed.summary) if passed else ""
         case "review":
             review = describe_results(task.outcomes)
             return prompt("main/reviewed", request=task.created.goal, review=review)

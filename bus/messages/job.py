@@ -5,10 +5,14 @@ from typing import Literal
 from bus.messages.base import Command, Data, Event
 from bus.messages.conversation import Budget, Usage
 from bus.messages.evidence import Receipt
+from bus.messages.goal import GoalTerms
 from bus.messages.policy import Amendment, Policy
 from bus.messages.settings import Tuning
+from bus.messages.stage import StageName
 
-Outcome = Literal["answered", "verified", "failed", "blocked", "unverified", "interrupted"]
+Outcome = Literal[
+    "answered", "documented", "verified", "failed", "blocked", "unverified", "interrupted"
+]
 Choice = Literal["yes", "always", "no"]
 
 
@@ -30,6 +34,9 @@ class Submit(Command):
     terms: Terms = Terms()
     queued: bool = False
     review: bool = False  # Of the uncommitted changes; `text` says what to look at.
+    goal: GoalTerms | Literal["resume"] | None = (
+        None  # With terms, `text` is a new one's objective.
+    )
 
 
 class AttendJob(Command):
@@ -85,6 +92,7 @@ class UserSpoke(Event):
     terms: Terms
     queued: bool
     review: bool
+    goal: GoalTerms | Literal["resume"] | None = None
 
 
 class ModeChanged(Event):
@@ -97,6 +105,8 @@ class JobStarted(Event):
     job: str
     text: str
     terms: Terms
+    stage: StageName = ""
+    methods: dict[str, str] = {}  # By role: its stage's skill, and what earlier stages settled.
 
 
 class UserHeard(Event):

@@ -11,6 +11,7 @@ TaskKind = Literal[
     "part",
     "consult",  # One specialist that changes no code.
     "gate",
+    "verify",  # The gate, and then a judgement of the goal against `acceptance`.
     "review",
 ]
 TaskStatus = Literal["completed", "blocked", "failed", "interrupted", "cancelled"]
@@ -54,6 +55,9 @@ class TaskCreated(Event):
     depends_on: list[str] = []
     specialist: Specialist | None = None
     level: Level = "execution"  # Of a plan: whether the architect comes first.
+    until: Literal["", "design", "tasks"] = ""  # The step after which a plan ends early.
+    design: str = ""  # These two come from earlier jobs, and spare a plan those steps.
+    graph: str = ""
     # The rest is a part's.
     plan: str = ""
     write_area: list[str] = []
@@ -103,11 +107,18 @@ class ExecutorResult(Data):
     steering_heard: int = 0  # How many of the task's `TaskSteered` it had been shown.
 
 
+class Judged(Data):
+    criterion: str
+    met: bool
+    evidence: str = ""
+
+
 class VerifierResult(Data):
     role: Literal["verifier"] = "verifier"
     status: Literal["verified", "rejected"]
     summary: str
     receipt: Receipt
+    criteria: list[Judged] | None = None  # None unless a model has judged a goal.
 
 
 class DebuggerResult(Data):
@@ -135,12 +146,14 @@ class PlannerResult(Data):
     role: Literal["planner"] = "planner"
     status: Literal["planned"] = "planned"
     summary: str
+    graph: str = ""  # Its `plan` call, as JSON.
 
 
 class MergerResult(Data):
     role: Literal["merger"] = "merger"
-    status: Literal["merged", "conflict", "kept", "released"]  # The last two: of the worktree.
+    status: Literal["merged", "conflict", "red", "kept", "released"]  # The last two: its worktree.
     summary: str
+    evidence: str = ""  # Of red checks on GitHub.
     # After a conflict: the checkout's tree, and that with the task's changes and the markers.
     conflicts: list[str] = []
     base: str = ""

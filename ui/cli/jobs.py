@@ -3,11 +3,13 @@
 import json
 import os
 import sys
+from collections.abc import Sequence
 
 import click
 
 from actors.runtime.cluster import Cluster, ClusterGone
 from bus.client import Refused
+from bus.messages.goal import GoalTerms
 from bus.messages.job import Terms
 from bus.messages.policy import Mode
 from persistence.config import parse_budget
@@ -36,7 +38,10 @@ as_json = click.option("--json", "as_json", is_flag=True, help="One JSON object 
 @click.option("--continue", "-c", "carry_on", is_flag=True, help="In the latest session.")
 @click.option("--detach", is_flag=True, help="Start the job, and leave it running.")
 @click.option("--on", metavar="NODE[,NODE]|all|local", help="Where the workers run.")
+@click.option("--flow", is_flag=True, help="Triage it, then go from design to review.")
 @click.option("--yes", is_flag=True, help="Confirm plans in advance.")
+@click.option("--goal", is_flag=True, help="Go on until the verifier finds PROMPT met.")
+@click.option("--criterion", "criteria", multiple=True, help="One that the goal must meet.")
 @click.option("--permissions", type=click.Choice(MODES), help="What it may do unasked [auto].")
 @as_json
 def run(
@@ -47,7 +52,10 @@ def run(
     carry_on: bool,
     detach: bool,
     on: str | None,
+    flow: bool,
     yes: bool,
+    goal: bool,
+    criteria: tuple[str, ...],
     permissions: Mode | None,
     as_json: bool,
 ) -> None:
@@ -61,18 +69,27 @@ def run(
     project = this_project()
     config = load_config(project)
     terms = Terms(
-        budget=limit,
+        budget=Terms().budget if goal else limit,
         plans_confirmed=yes,
         policy=load_policy(project, permissions),
         tuning=config.tuning,
         nodes=config.nodes_named(on),
     )
-    request = Request(_text(prompt), terms, direct, model)
+    if criteria and not goal:
+        raise ConfigError("--criterion belongs to a goal. Add --goal.")
+    aim = GoalTerms(
+        criteria=list(criteria),
+        stages=["design", "tasks", "code", "review"] if flow else [],
+        budget=limit if budget else None,
+    )
+    if goal and config.tracker == "github":
+        _check_github(project, prompt, direct, criteria)
+    request = Request("/flow " * flow + _text(prompt), terms, direct, model, aim if goal else None)
     session = session_of(project) if carry_on else None
     if not carry_on and (offer := offer_to_resume(project)):
         click.echo(offer, err=True)
     try:
-        cluster, owned = _cluster(project, session, model, tied=not detach)
+        cluster, owned = cluster_for(project, session, model, tied=not detach)
         if not detach:
             sys.exit(Run(project.root, cluster, as_json, owned).carry(request))
         submit(Link(cluster, "ui"), request)
@@ -91,10 +108,27 @@ def resume(session: str | None, budget: str | None, as_json: bool) -> None:
     """Carry a session's job to its end, with no TUI."""
     project, more = this_project(), parse_budget(budget) if budget else None
     try:
-        cluster, owned = _cluster(project, session_of(project, session), None, tied=True)
-    except ClusterGone as error:
+        cluster, owned = cluster_for(project, session_of(project, session), None, tied=True)
+        sys.exit(Run(project.root, cluster, as_json, owned).carry(more))
+    except (Refused, ClusterGone) as error:
         raise ConfigError(str(error)) from error
-    sys.exit(Run(project.root, cluster, as_json, owned).carry(more))
+
+
+def _check_github(
+    project: Project, prompt: str, direct: bool | None, criteria: Sequence[str]
+) -> None:
+    from actors.goals.github.client import GitHubError
+    from actors.goals.github.remote import connect
+    from actors.goals.placing import ISSUE
+
+    if direct:
+        raise ConfigError("On GitHub a goal's changes are reviewed tasks. Leave out --direct.")
+    if criteria and ISSUE.fullmatch(prompt.strip()):
+        raise ConfigError("An issue holds its own criteria. Add them there.")
+    try:
+        connect(project.root)
+    except GitHubError as error:
+        raise ConfigError(str(error)) from error
 
 
 def _text(prompt: str) -> str:
@@ -111,7 +145,7 @@ def _text(prompt: str) -> str:
     return prompt
 
 
-def _cluster(
+def cluster_for(
     project: Project, session: Session | None, model: str | None, *, tied: bool
 ) -> tuple[Cluster, bool]:
     """The session's cluster, and whether we have started it."""

@@ -69,10 +69,25 @@ async def _memory(desk: "Desk", line: str) -> None:
     await memory.run(desk, line)
 
 
+async def _goal(desk: "Desk", line: str) -> None:
+    from ui.tui import goal  # Kept off the way to the first frame.
+
+    await goal.run(desk, line)
+
+
 async def _nodes(desk: "Desk", line: str) -> None:
     from ui.tui import nodes  # Kept off the way to the first frame.
 
     await nodes.run(desk, line)
+
+
+def _stage(name: str, help: str) -> SlashCommand:
+    async def run(desk: "Desk", line: str) -> None:
+        from ui.tui import stages  # Kept off the way to the first frame.
+
+        await stages.run(name, desk, line)
+
+    return SlashCommand(name, help, run)
 
 
 _looks = partial(SlashCommand, observers=True)
@@ -87,6 +102,7 @@ COMMANDS = [
     SlashCommand("shell", "run a command, as ! does", partial(actions.run, "shell"), lingers=True),
     _looks("diff", "show the uncommitted changes", viewers.diff, leader="d"),
     SlashCommand("review", "have the uncommitted changes reviewed", actions.review),
+    SlashCommand("goal", "start one, or show, pause, resume, edit or cancel it", _goal),
     SlashCommand("undo", "take back the latest request's changes", undoing.undo, leader="u"),
     SlashCommand("redo", "bring them back", undoing.redo, leader="r"),
     SlashCommand("rewind", "go back to before an earlier message", undoing.rewind, leader="g"),
@@ -103,6 +119,13 @@ COMMANDS = [
     SlashCommand("memory", "list, search, show, promote or forget", _memory, offline=True),
     SlashCommand("compact", "summarise Main's conversation now", actions.compact),
     SlashCommand("init", "scan the project, and record its profile", actions.init, lingers=True),
+    _stage("setup", "record how to build, test and release, in AGENTS.md"),
+    _stage("requirements", "clarify a wish into a PRD"),
+    _stage("design", "design it, and stop there"),
+    _stage("tasks", "split the design into vertical slices"),
+    _stage("code", "carry out those tasks, test first"),
+    _stage("flow", "triage, then go from design to review"),
+    _stage("release", "propose a version, and publish on your yes"),
     SlashCommand("new", "start a new session", actions.new, ("clear",), "n", offline=True),
     _local("sessions", "go to another session", actions.sessions, ("resume",), "l"),
     _local("export", "write the session as Markdown", actions.export, leader="x"),
