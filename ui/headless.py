@@ -9,7 +9,7 @@ from bus.messages.base import Done, Envelope
 from bus.messages.conversation import Budget, ChooseModel
 from bus.messages.job import JobFinished, Outcome, RaiseBudget, SetMode, Submit, Terms, UserHeard
 from bus.messages.store import Recorded
-from persistence.errors import ConfigError
+from persistence.errors import ConfigError, StorageError
 from persistence.layout import Project
 from tools.guard.notices import protection_notices
 from ui.link import Link
@@ -119,11 +119,14 @@ class Run:
         stopped = "Stopped" if self._owned else "Left"
         summary = problem or f"{stopped} before the end. Carry on with `air resume {session}`."
         changed = []
-        if job and job.start_tree and self._owned and outcome != "failed":
+        if job and job.start_tree and self._owned:
             from actors.builder.keeper import own_changes
 
-            changes = own_changes(Project(self._root), session, [job.id], job.start_tree)
-            changed = [change.path for change in changes]
+            try:
+                changes = own_changes(Project(self._root), session, [job.id], job.start_tree)
+                changed = [change.path for change in changes]
+            except StorageError as error:  # It must not hide why the job has ended.
+                self._printer.note(f"The changed files cannot be listed. {error}")
         return JobFinished(
             job=job.id if job else "",
             outcome=outcome,

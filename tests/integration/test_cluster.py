@@ -111,7 +111,7 @@ def test_a_stopped_job_leaves_no_process_and_can_be_resumed(rig, how):
         ended = rig.result_of(process)
         stopped = ("failed", 1) if how == "kill the supervisor" else ("interrupted", 130)
         assert (ended["outcome"], ended["exit"]) == stopped
-        assert "air resume" in ended["summary"]
+        assert "air resume" in ended["summary"] and ended["changed"] == ["marks"]
 
     assert rig.end_leftovers() == [] and rig.listing("ps") == []
     assert rig.listing("sessions")[0]["status"] == "unfinished"
