@@ -10,6 +10,7 @@ from persistence.git import Git
 from persistence.states import ABSENT, State, content_of, keep
 
 LABELS = ("-L", "checkout", "-L", "base", "-L", "task")
+MARKER = b"\n<<<<<<< checkout"
 
 
 class Merged(NamedTuple):
@@ -40,3 +41,14 @@ def merge_file(store: Git, ours: State, base: State, theirs: State) -> Merged:
     if not clean and merged == contents[0]:
         return Merged(theirs, False)
     return Merged(State(mode, keep(store, merged)), clean)
+
+
+def adds_markers(store: Git, before: State, after: State) -> bool:
+    """Whether a change to a file brings in a conflict of `merge_file` that is not settled."""
+
+    def count(state: State) -> int:
+        return (b"\n" + content_of(store, state)).count(MARKER)
+
+    if ABSENT in (before, after):
+        return False
+    return (markers := count(after)) > 0 and markers > count(before)

@@ -119,15 +119,36 @@ def test_the_users_own_edit_meanwhile_is_a_conflict_that_the_worker_settles(rig)
         (rig.root / "a.txt").write_text("mine\n")
         return does(*edits("a.txt", "old", "theirs"), finish("completed"))
 
-    settle = does(call("read", path="a.txt"), call("write", path="a.txt", content="both\n"))
-    replies = [meanwhile, settle, does(finish("completed"))]
+    def settle(request):
+        at_home.append((rig.root / "a.txt").read_text())
+        return does(call("read", path="a.txt"), call("write", path="a.txt", content="both\n"))
+
+    at_home, done = [], does(finish("completed"))
+    replies = [meanwhile, done, settle, done]
     rig.script = {"main": DELEGATES, "executor": replies, "reviewer": APPROVES}
 
     assert rig.run("--on", "big", "Change it.")["outcome"] == "unverified"
 
     assert "conflict markers" in rig.requests("executor")[1].results[-1]
-    assert "mine" in rig.requests("executor")[2].results[0]
+    assert at_home == ["mine\n"], "markers that are not settled stay on the node"
+    assert "mine" in rig.requests("executor")[3].results[0]
     assert (rig.root / "a.txt").read_text() == "both\n"
+
+
+def test_an_ignored_file_of_the_users_is_neither_overwritten_nor_shown_to_the_node(rig):
+    lay_out(rig.root, {".gitignore": "local.txt\n", "a.txt": "old\n"})
+    (rig.root / "local.txt").write_text("only at home\n")
+    homes, done = add_nodes(rig, "big"), does(finish("completed"))
+    writes = does(
+        call("write", path="local.txt", content="theirs\n"), *edits("a.txt", "old", "new")
+    )
+    rig.script = {"main": DELEGATES, "executor": [writes, done, done], "reviewer": APPROVES}
+
+    assert rig.run("--on", "big", "Change it.")["changed"] == ["a.txt"]
+
+    assert "local.txt" in rig.requests("executor")[2].results[0]
+    assert (rig.root / "local.txt").read_text() == "only at home\n"
+    assert not list(homes["big"].rglob("local.txt"))
 
 
 def test_direct_mode_builds_on_the_node_too(rig):
