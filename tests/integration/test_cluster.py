@@ -98,7 +98,8 @@ def test_a_task_that_keeps_killing_its_worker_fails_with_the_reason(rig):
 @pytest.mark.parametrize("how", ["ctrl-c", "air stop", "kill the run", "kill the supervisor"])
 def test_a_stopped_job_leaves_no_process_and_can_be_resumed(rig, how):
     projects.lay_out(rig.root, {"a.txt": "a\n"})
-    rig.script = {"main": [does(call("shell", command=HANGS)), Reply("Carried on.")]}
+    command = f"echo b >a.txt; {HANGS}"
+    rig.script = {"main": [does(call("shell", command=command)), Reply("Carried on.")]}
     process = in_a_command(rig, "--direct", "Go.")
 
     if how == "air stop":
@@ -111,12 +112,12 @@ def test_a_stopped_job_leaves_no_process_and_can_be_resumed(rig, how):
         ended = rig.result_of(process)
         stopped = ("failed", 1) if how == "kill the supervisor" else ("interrupted", 130)
         assert (ended["outcome"], ended["exit"]) == stopped
-        assert "air resume" in ended["summary"] and ended["changed"] == ["marks"]
+        assert "air resume" in ended["summary"] and ended["changed"] == ["a.txt"]
 
     assert rig.end_leftovers() == [] and rig.listing("ps") == []
     assert rig.listing("sessions")[0]["status"] == "unfinished"
     result = rig.result_of(rig.start("resume", "--json"))
-    assert (result["outcome"], result["summary"]) == ("answered", "Carried on.")
+    assert (result["outcome"], result["summary"]) == ("unverified", "Carried on.")
     assert (rig.root / "marks").read_text() == "ran\n"
 
 
