@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 
 from actors.builder.actor import Builder
 from actors.builder.memory import BuildMemory
@@ -77,9 +78,11 @@ class NodeBuilder(Builder):
             )
             if fresh:
                 have = [held.base] if held.base else known_trees(self._hub)
-                tree = self._pull(Pack(worktree=order.worktree, have=have), pulse)
+                with ThreadPoolExecutor() as pool:  # Both machines look at their files at once.
+                    now = pool.submit(Snapshots(copy.project, pulse).take)
+                    tree = self._pull(Pack(worktree=order.worktree, have=have), pulse)
                 copy.save(session=self._session, place=order.worktree, attempt="")
-                self._lay_out(copy, tree, pulse)
+                self._lay_out(copy, now.result(), tree, pulse)
                 copy.save(attempt=order.attempt, base=tree)
             for tree in filter(None, order.also):
                 if not Snapshots(self._hub).holds(tree):
@@ -93,7 +96,8 @@ class NodeBuilder(Builder):
         copy = self._copy(order.worktree)
         with self._turns[order.worktree]:
             snapshots, base = Snapshots(copy.project, pulse), copy.holding.base
-            now, byproducts = _byproducts(copy, base, snapshots)
+            now = snapshots.take()
+            byproducts = _byproducts(copy, now, base, snapshots)
             tree = snapshots.with_states(now, {path: was for path, (was, _) in byproducts.items()})
             if tree == base:
                 return Landed(tree=tree)
@@ -103,7 +107,7 @@ class NodeBuilder(Builder):
             if landed.conflicts:
                 for wanted in (landed.base, landed.tree):
                     self._pull(Pack(tree=wanted, have=[tree]), pulse)
-                self._lay_out(copy, landed.tree, pulse)
+                self._lay_out(copy, snapshots.take(), landed.tree, pulse)
             copy.save(base=landed.base or tree)
             return landed
 
@@ -116,8 +120,8 @@ class NodeBuilder(Builder):
         order = order.model_copy(update={"have": list(filter(snapshots.holds, order.have))})
         return receive(snapshots, fetch(order), fetch, strict=False)
 
-    def _lay_out(self, copy: Copy, tree: str, pulse: Pulse) -> None:
-        now, byproducts = _byproducts(copy, tree, Snapshots(copy.project, pulse))
+    def _lay_out(self, copy: Copy, now: str, tree: str, pulse: Pulse) -> None:
+        byproducts = _byproducts(copy, now, tree, Snapshots(copy.project, pulse))
         if now != tree or tree != copy.holding.base:
             kept = {path: state for path, (wanted, state) in byproducts.items() if wanted == ABSENT}
             copy.lay_out(tree, kept, pulse)
@@ -135,11 +139,10 @@ def _prune(hub: Project) -> None:
 
 
 def _byproducts(
-    copy: Copy, tree: str, snapshots: Snapshots
-) -> tuple[str, dict[bytes, tuple[State, State]]]:
-    """The copy's snapshot, and of what builds wrote there the states in `tree` and in that."""
-    now = snapshots.take()
+    copy: Copy, now: str, tree: str, snapshots: Snapshots
+) -> dict[bytes, tuple[State, State]]:
+    """Of what builds wrote in the copy, the states in `tree` and in its snapshot `now`."""
     if not (names := BuildMemory.load(copy.project).byproducts_in(now, snapshots)):
-        return now, {}
+        return {}
     states = snapshots.states(tree, now).items()
-    return now, {path: both for path, both in states if path.decode(errors="replace") in names}
+    return {path: both for path, both in states if path.decode(errors="replace") in names}
