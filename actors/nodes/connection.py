@@ -46,6 +46,7 @@ class Connection:
             except subprocess.TimeoutExpired:
                 with suppress(ProcessLookupError):
                     os.killpg(self._process.pid, next_signal)
+                    os.killpg(self._process.pid, signal.SIGCONT)  # A stopped one would not notice.
         return self._process.wait()
 
     def end(self) -> str:

@@ -23,6 +23,7 @@ from persistence.nodes import version
 from persistence.tuning import load_config
 
 RETRY_SECONDS = 1.0
+START_SECONDS = 30.0  # A node is silent while it starts its processes, which is no break.
 MOST_BREAKS = 3  # In a row, soon after joining: such a node would hold its task for ever.
 
 log = logging.getLogger(__name__)
@@ -93,9 +94,11 @@ class NodeLink(Member):
             self._worked_at = connection.stream.heard_at
         since = connection.stream.heard_at if self._greeted else self._worked_at
         # A first start may wait in a queue for as long as it takes.
-        silent = since is not None and now - since > self._patience
+        starting = self._greeted and not self._facts
+        patience = max(self._patience, START_SECONDS * starting)
+        silent = since is not None and now - since > patience
         if connection.stream.ended or self._fault or silent:
-            self._hang_up(connection, f"Nothing came from it for {self._patience:g} s." * silent)
+            self._hang_up(connection, f"Nothing came from it for {patience:g} s." * silent)
             return
         if now >= self._due_at:
             self._due_at = now + min(HEARTBEAT_SECONDS, self._patience / 4)

@@ -92,6 +92,7 @@ class Uplink:
             self._bus.watch(self._live, self._publish_up)
             self._bus.watch(self._cluster.line.fileno(), self._cluster.hear_end)
             self._tell(facts_of(node))
+            stream.heard_at = time.monotonic()  # Nobody has been listening during the start.
             while not stream.ended and time.monotonic() - stream.heard_at < self._opening.patience:
                 if time.monotonic() >= self._beat_at:
                     self._beat_at = time.monotonic() + min(
