@@ -1,6 +1,5 @@
 """The merger's way under a goal on GitHub: what it publishes, and what comes back to the task."""
 
-import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -52,27 +51,26 @@ class ByWayOfGitHub:
 
     def _merge(self, locally: Callable[[], MergerResult]) -> MergerResult:
         worker, task, changes = self._worker, self._task, self._reviewed_changes()
-        with worker.clock.standing_still():
-            remote = connect(self._checkout.root, worker.pause)
-            issues, parent = Issues(remote), number_of(self._goal.record)
-            key = task_key(parent, self._goal.row_id(task.id))
-            issue = issues.ensure_child(parent, key, task.created.goal)
-            words = re.findall(r"[a-z0-9]+", task.created.goal.lower())[:5]
-            name = "air/" + "-".join([str(issue.number), *words])[:50]
-            tuning = worker.ledger.jobs[task.created.job].tuning
-            publisher = Publisher(remote, name, tuning, self._tell)
-            try:
-                outcome = publisher.publish(self._proposal(issue.number, changes))
-            except Conflict:
-                if Landing(self._checkout).plan(changes)[1]:
-                    return locally()  # Which has the executor settle it.
-                raise
-            if isinstance(outcome, Red):
-                reports = (self._report(remote, check) for check in outcome.checks[:LOGS_READ])
-                summary = f"The checks of {outcome.pull.url} fail."
-                return MergerResult(status="red", summary=summary, evidence=joined(*reports))
-            if outcome is None:
-                issues.close(issue.number)
+        remote = connect(self._checkout.root, self._wait)
+        issues, parent = Issues(remote), number_of(self._goal.record)
+        key = task_key(parent, self._goal.row_id(task.id))
+        issue = issues.ensure_child(parent, key, task.created.goal)
+        name = (
+            f"air/{issue.number}"  # No words: a task's goal can be revised, and its title edited.
+        )
+        publisher = Publisher(remote, name, worker.ledger.jobs[task.created.job].tuning, self._tell)
+        try:
+            outcome = publisher.publish(self._proposal(issue.number, changes))
+        except Conflict:
+            if Landing(self._checkout).plan(changes)[1]:
+                return locally()  # Which has the executor settle it.
+            raise
+        if isinstance(outcome, Red):
+            reports = (self._report(remote, check) for check in outcome.checks[:LOGS_READ])
+            summary = f"The checks of {outcome.pull.url} fail."
+            return MergerResult(status="red", summary=summary, evidence=joined(*reports))
+        if outcome is None:
+            issues.close(issue.number)
         result = locally()
         if result.status != "merged":
             return result
@@ -114,6 +112,10 @@ class ByWayOfGitHub:
         title = f"{check.name}: {check.conclusion}"
         kept = self._worker.bus.call("store", KeepArtifact(content=log, summary=title), Artifact)
         return distil(title, log, self._slot.project.root, kept)
+
+    def _wait(self, seconds: float) -> None:
+        with self._worker.clock.standing_still():
+            self._worker.pause(seconds)
 
     def _tell(self, text: str) -> None:
         self._worker.commit(Notice(text=text))

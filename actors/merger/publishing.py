@@ -59,7 +59,8 @@ class Publisher:
                 return None
             self.branch.push()
             pull = pull or self._pulls.open(title, proposal.summary, proposal.issue)
-            self._tell(f"Waiting for the checks of {pull.url}")
+            if not tries:
+                self._tell(f"Waiting for the checks of {pull.url}")
             grace, patience = self._tuning.ci_start_seconds, 60 * self._tuning.ci_minutes
             if failed := await_failures(self._remote.api, commit, grace, patience):
                 return Red(pull, failed)
