@@ -12,7 +12,10 @@ GOAL_CHARACTERS = 200  # Of another part's.
 
 def assignment(task: Task, ledger: Ledger) -> str:
     whole = ledger.tasks.get(task.created.plan, task)
-    words = (tagged("user_request", text) for text in whole.words)
+    words = [tagged("user_request", text) for text in whole.words]
+    if whole.created.kind in ("change", "plan") and whole.created.acceptance:
+        criteria = "\n".join(f"- {criterion}" for criterion in whole.created.acceptance)
+        words.append(prompt("context/criteria", criteria=criteria))
     if whole is task:
         return joined(*words, tagged("task", task.created.goal))
     others = [_other(part, task) for part in whole.live_parts if part is not task]

@@ -73,6 +73,7 @@ def _git_state(workspace: Workspace) -> str:
     if ended.code:
         return "Git: its status takes too long to show" if ended.timed_out else "Git: not in use"
     branch, *changes = output.content().decode(errors="replace").splitlines()
+    changes = [change for change in changes if change != "?? .air/"]  # Not the user's work.
     if len(changes) > GIT_LINES:
         changes[GIT_LINES:] = [f"... and {len(changes) - GIT_LINES} more"]
     state = "uncommitted:\n" + "\n".join(changes) if changes else "clean"

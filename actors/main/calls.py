@@ -108,5 +108,6 @@ def new_task(
         words=so_far.words if so_far else [],
         depends_on=[] if kind == "consult" else [task.id for task in writers],
         specialist=specialist,
+        acceptance=aim.criteria if (aim := ledger.carried) and kind in ("change", "plan") else [],
         level=level,
     )

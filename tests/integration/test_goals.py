@@ -43,6 +43,7 @@ def test_a_goal_outlives_a_red_gate_a_rejection_and_a_kill(rig):
     told = rig.requests("main")[-1].text
     assert "Only the verifier" in told and "failing: a" in told and "NOT met: It is one." in told
     assert len(rig.requests("verifier")) == 4  # None on the red gate.
+    assert "- It is one." in rig.requests("executor")[0].text
     assert not any("NOT met" in request.text for request in rig.requests("verifier"))
     (goal,) = rig.listing("goal")
     assert (goal["status"], goal["continuations"]) == ("complete", 2)
