@@ -1,0 +1,89 @@
+"""The end of a job."""
+
+from actors.ledger import Job
+from actors.main.calls import new_task
+from actors.main.outcome import outcome_of
+from actors.main.pursuit import RESUME, Pursuit
+from actors.member import Member
+from actors.stages.closing import close, stage_outcome
+from actors.step.dialogue import Dialogue
+from bus.messages.base import Event
+from bus.messages.builder import (
+    CompareTrees,
+    Comparison,
+    ListOwnChanges,
+)
+from bus.messages.conversation import Usage
+from bus.messages.goal import GoalPaused, GoalSpent
+from bus.messages.job import (
+    JobFinished,
+)
+from bus.messages.store import Spent, Tally
+from persistence.layout import Project
+
+GATES = 5  # For one job, so that a tree that never stands still ends it too.
+
+
+class Ending:
+    def __init__(self, main: Member, dialogue: Dialogue, pursuit: Pursuit) -> None:
+        self._main, self._ledger, self._pursuit = main, main.ledger, pursuit
+        self._transcript = dialogue.transcript
+
+    def conclude(self, job: Job) -> None:
+        """Finish the job, unless its goal goes on or its tree has yet to pass the gate."""
+        goal = self._ledger.carried
+        if not (job.interrupted or self._transcript.refusal) and self._pursuit.goes_on(
+            job, self._holds
+        ):
+            return
+        jobs = [each.id for each in (job, *self._ledger.unchecked)] + (goal.jobs if goal else [])
+        own = ListOwnChanges(before=job.start_tree, jobs=jobs)
+        changed = self._changed(own) if job.start_tree else []
+        receipt = job.receipt
+        holds = receipt is not None and self._holds(receipt.tree)
+        outcome, problem = stage_outcome(
+            job, changed, *outcome_of(job, changed, holds, self._transcript.refusal)
+        )
+        gates = sum(task.created.kind == "gate" for task in job.tasks)
+        if outcome == "unverified" and not holds and gates < GATES:
+            self._main.commit(
+                new_task(self._ledger, job.id, "gate", "Build and test the changed tree.")
+            )
+            return
+        reply = self._transcript.reply
+        spoke_last = reply and reply.job == job.id and not self._transcript.news
+        summary = reply.text if reply and spoke_last else problem
+        usage = self._main.bus.call("store", Tally(job=job.id), Spent).roles
+        events: list[Event] = []
+        if goal and goal.is_open:
+            events.append(GoalSpent(job=job.id, usage=sum(usage.values(), Usage())))
+            if completed := self._pursuit.completion(job, self._holds):
+                outcome, summary = "verified", summary or completed.summary
+                events.append(completed)
+            elif job.interrupted or self._transcript.refusal:
+                why = problem or "It was interrupted."
+                events += [GoalPaused(reason=f"{why} {RESUME}")] * (goal.status == "active")
+            elif goal.status == "active":  # The tree has moved just now.
+                return
+            else:
+                outcome, problem = "blocked", f"The goal is paused. {goal.reason}"
+        self._main.commit(
+            *close(job, self._ledger.goal, Project(self._main.root)),
+            *events,
+            JobFinished(
+                job=job.id,
+                outcome=outcome,
+                summary=summary,
+                problem=problem,
+                changed=changed,
+                receipt=receipt if holds else None,
+                usage=usage,
+            ),
+        )
+
+    def _holds(self, tree: str) -> bool:
+        return not self._changed(CompareTrees(before=tree))
+
+    def _changed(self, compare: CompareTrees | ListOwnChanges) -> list[str]:
+        comparison = self._main.bus.call(self._main.builder(), compare, Comparison)
+        return [change.path for change in comparison.changes]

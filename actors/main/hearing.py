@@ -1,0 +1,111 @@
+"""What reaches Main's conversation: the user's words, which may begin a job, and the reports."""
+
+from pathlib import Path
+
+from actors.context.prompts import prompt, tagged
+from actors.goals.state import Goal
+from actors.ledger import Job
+from actors.main.calls import new_task
+from actors.main.history import rewind_position, undo_news
+from actors.main.pursuit import Pursuit
+from actors.main.reports import report
+from actors.main.voice import Voice
+from actors.member import Member
+from actors.stages.opening import opening, starts_a_job
+from actors.step.dialogue import Dialogue
+from bus.messages.builder import (
+    Snapshot,
+    TakeSnapshot,
+)
+from bus.messages.conversation import Notice
+from bus.messages.goal import GoalResumed
+from bus.messages.job import (
+    JobStarted,
+    StartTreeTaken,
+    UserHeard,
+    UserSpoke,
+)
+from bus.messages.task import TaskCreated
+from persistence.errors import StorageError
+from persistence.layout import Project
+from persistence.undo import History
+
+CUT_OFF_REPLIES = 3
+
+
+class Hearing:
+    def __init__(self, main: Member, dialogue: Dialogue, voice: Voice, pursuit: Pursuit) -> None:
+        self._main, self._ledger, self._voice, self._pursuit = main, main.ledger, voice, pursuit
+        self._dialogue, self._transcript = dialogue, dialogue.transcript
+
+    def hear(self, spoke: UserSpoke, job: str) -> None:
+        self._main.bus.cause = spoke.id
+        events = [*self._pursuit.opening(spoke, job), UserHeard(id=spoke.id, job=job)]
+        text = spoke.text
+        if job not in self._ledger.jobs:
+            self._catch_up_with_history()
+            blank = new_task(self._ledger, job, "change", "")
+            opened = opening(spoke, blank, self._ledger, Project(self._main.root))
+            events, text = [opened.started, *events, *opened.then], opened.text
+            self._voice.entering = opened.started.stage
+            if opened.writes:
+                kinds = [type(event) for event in events]
+                resumed = self._ledger.goal if GoalResumed in kinds else None
+                events.insert(
+                    kinds.index(TaskCreated), start_tree(self._main, opened.started, resumed)
+                )
+        if not text:  # It needs no model to decide on, so the model hears only the report.
+            self._main.commit(*events)
+            return
+        for ran in list(self._ledger.commands):
+            if ran.id not in self._transcript.reported:
+                self._voice.say(
+                    tagged("user_ran", f"{ran.tool} {ran.command}\n{ran.output.text}"), ran.id
+                )
+        self._voice.say(text, spoke.id, *events, pinned=True)
+
+    def tell_news(self, job: Job) -> bool:
+        """Pass on one thing that the model has not heard. False if there is none."""
+        for_now = (s for s in self._ledger.unheard.values() if not (s.queued or starts_a_job(s)))
+        if spoke := next(for_now, None):
+            self.hear(spoke, job.id)
+            return True
+        for task in job.tasks:
+            if task.id not in self._transcript.reported and (
+                text := report(task, job, self._transcript.reported)
+            ):
+                self._voice.say(text, task.id)
+                return True
+        cut_off = self._transcript.reply and self._transcript.reply.truncated
+        if (
+            cut_off
+            and not self._transcript.news
+            and self._transcript.idle_replies < CUT_OFF_REPLIES
+        ):
+            self._dialogue.say(prompt("step/cut_off"))
+            return True
+        return False
+
+    def _catch_up_with_history(self) -> None:
+        """Between jobs, the user may have rewound the conversation or undone changes."""
+        if (position := rewind_position(self._ledger, self._transcript)) is not None:
+            self._dialogue.rewind(position)
+        if not self._ledger.first_tree:
+            return
+        try:
+            moves = History(Project(self._main.root)).moves_of(Path(self._main.launch.session).name)
+        except StorageError as error:
+            self._main.commit(Notice(text=str(error)))
+            return
+        text, noticed = undo_news(self._ledger, moves)
+        if text:
+            self._voice.say(text, f"undo@{self._transcript.position}", *noticed)
+        elif noticed:
+            self._main.commit(*noticed)
+
+
+def start_tree(main: Member, of: JobStarted, goal: Goal | None) -> StartTreeTaken:
+    """A goal keeps its first, so that no pause excuses a weakened test."""
+    since = (goal and goal.start_tree) or main.ledger.unchecked_since
+    take = TakeSnapshot(job=of.job, text=of.text, unchecked=since)
+    return StartTreeTaken(job=of.job, tree=main.ask_builder(take, Snapshot).tree)
