@@ -31,10 +31,11 @@ class Room:
             self._weights = {at: weight for at, weight in self._weights.items() if at < rewound}
         self._characters = len(epoch.system) + sum(len(t.model_dump_json()) for t in epoch.tools)
         self._characters += len(epoch.condensed.preface) if epoch.condensed else 0
-        for at, (characters, kind) in self._weights.items():
+        for at, (characters, kind) in reversed(self._weights.items()):
+            if at < epoch.cut:  # Or folding would go through the whole past at every epoch.
+                break
             trimmed = kind == ToolFinished.type and at < epoch.trimmed_to
-            if at >= epoch.cut:
-                self._characters += min(characters, TRIMMED_CHARACTERS) if trimmed else characters
+            self._characters += min(characters, TRIMMED_CHARACTERS) if trimmed else characters
 
     def shrinking(self, old: EpochOpened, new: EpochOpened) -> Shrunk | None:
         """What opening `new` would gain, if that is its purpose."""
