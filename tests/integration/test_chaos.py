@@ -16,4 +16,4 @@ from tests.support import chaos
 def test_a_job_ends_as_if_nothing_had_been_killed(seed, victim, moment):
     verdict = chaos.run_seed(seed, shape="repair", api="chat", victim=victim, moment=moment)
 
-    assert verdict.faults == []
+    assert verdict.faults == [] and verdict.api_faults

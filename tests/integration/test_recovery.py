@@ -4,16 +4,24 @@ import os
 import signal
 import sys
 
+import psutil
+
+from actors.runtime.cluster import Cluster
 from actors.step.bookmark import Bookmark
 from actors.step.transcript import Transcript
-from bus.messages.store import Fetch
+from bus.messages.base import Done
+from bus.messages.context import CompactNow
+from bus.messages.job import Rewind, Submit
+from bus.messages.store import Fetch, Recorded
 from persistence.layout import Project
 from persistence.session.journal import Journal
+from tests.support.chaos_jobs import FILES
 from tests.support.long_job import small_window, steps, summarises
 from tests.support.long_session import lengthen
 from tests.support.projects import DELEGATES, call, does, finish, lay_out
 from tests.support.rig import MODELS, Gatepost, events_until
 from tests.support.standin.model_server import Fault, Reply
+from ui.link import Link
 
 CHAT = ("-m", MODELS["chat"])  # Its SDK is the quicker to import.
 HASTY = (
@@ -111,21 +119,78 @@ def test_a_restarted_main_gets_the_summary_that_it_had_ordered(rig):
     assert len(rig.requests("compactor")) == 1
 
 
-def test_a_bookmark_holds_what_folding_gives_and_a_false_one_is_passed_over(rig):
+def test_no_compiler_or_test_outlives_a_killed_supervisor(rig):
     rig.add_chat_provider()
-    rig.script = {"main": lambda _: Reply("Yes.")}
+    pipes = {program: rig.root / ".air/build" / f"for-{program}" for program in ("cc", "t")}
+    waits = f'int main(void) {{ return fgetc(fopen("{pipes["t"]}", "r")); }}'
+    lay_out(rig.root, FILES | {"src/a.c": f'#include <stdio.h>\n#include "{pipes["cc"]}"\n{waits}'})
+    (rig.root / ".air/build").mkdir()
+    rig.script = {"main": [does(call("test"))]}
+
+    for program, command in (("cc", ("run", "--direct", *CHAT, "Test.")), ("t", ("resume",))):
+        os.mkfifo(pipes[program])
+        process = rig.start(*command)
+        with pipes[program].open("w"):  # It opens once the program has, which then waits for input.
+            [supervisor] = psutil.Process(process.pid).children()
+            family = supervisor.children(recursive=True)
+            assert program in [each.name() for each in family]
+            supervisor.kill()
+            alive = psutil.wait_procs(family, timeout=2)[1]
+            assert [each for each in alive if each.status() != psutil.STATUS_ZOMBIE] == []
+        process.communicate()
+        pipes[program].unlink()
+        pipes[program].touch()
+
+
+def test_a_rewind_to_either_side_of_a_summary_holds_with_a_true_bookmark_or_a_false_one(rig):
+    rig.add_chat_provider()
+    rig.script = {"main": lambda _: Reply("Yes."), "compactor": lambda _: Reply("The gist.")}
     rig.run(*CHAT, "One.")
     lengthen(rig, 300)
-    rig.run("-c", "Two.")
-    session, folded = Project(rig.root).sessions()[0], Transcript()
+    session, seen = Project(rig.root).sessions()[0], []
+    rig.air("run", "--detach", "-c", "Two.")
+    link = Link(Cluster.find(session), "probe")
+    link.cluster.attend()
+    [(spoke,)] = rig.query("SELECT max(seq) FROM events WHERE type = 'user_spoke'")
+    link.follow(spoke, seen.append, live=[])
+
+    def until(kind):
+        while kind not in [entry.message.type for entry in seen]:
+            link.bus.poll()
+        seen.clear()
+
+    def told_after(text, rewind=""):
+        if rewind:
+            link.bus.call("main", Rewind(job=rewind), Recorded)
+        link.bus.call("main", Submit(text=text), Recorded)
+        until("job_finished")
+        told = rig.requests("main")[-1].text
+        return [word for word in ("Two.", "gist.", "Three.", "Four.", "Five.") if word in told]
+
+    def restart():
+        kill(rig, "main")
+        until("agent_exited")
+
+    until("job_finished")
+    folded = Transcript()
     for entry in Journal(session.database).read(Fetch(conversation="main")):
         folded.apply(entry.message)
     assert Bookmark(session.bookmark).load() == folded
-    assert rig.run("-c", "Three.")["outcome"] == "answered"
+
+    link.bus.call("main", CompactNow(), Done)
+    until("epoch_opened")
+    assert told_after("Three.") == ["Two.", "gist.", "Three."]
+    assert told_after("Four.", rewind="j3") == ["Two.", "gist.", "Four."]
+    restart()
+    assert told_after("Five.", rewind="j2") == ["Five."]
+    assert "It has read 299 times." in (before := rig.requests("main")[-1].text)
+    restart()
+    assert told_after("Six.") == ["Five."]
 
     folded.reply = folded.reply.model_copy(update={"position": 9000})  # Ahead of the journal.
     folded.position = 9001
     Bookmark(session.bookmark).advance(folded)
-
-    assert rig.run("-c", "Four.")["outcome"] == "answered"
-    assert "Three." in rig.requests("main")[-1].text
+    restart()
+    assert told_after("Seven.") == ["Five."] and rig.requests("main")[-1].text.startswith(before)
+    link.bus.close()
+    link.cluster.stop()

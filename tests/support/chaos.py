@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import json
+import math
 import os
 import signal
 import tempfile
@@ -81,7 +82,9 @@ def disturb(seed, kill, random):
         ending, log = checks.ending_of(rig, result), rig.server.log
         deaths = [event for event in ending.of("agent_exited") if event["error"]]
         rejoined = len(ending.of("node_joined")) > 1
-        verdict.landed = struck and (resumed or rejoined or bool(deaths))
+        end = min((event["seq"] for event in ending.of("job_finished")), default=math.inf)
+        in_time = any(death["seq"] < end for death in deaths)
+        verdict.landed = struck and (resumed or rejoined or in_time)
         verdict.api_faults = sum(hasattr(exchange.answer, "kind") for exchange in log)
         verdict.faults += [
             *checks.differences(ending, expected),

@@ -85,7 +85,7 @@ class Model:
 
     def __init__(self, steps, random=None):
         """`steps` are each role's calls, reply by reply. With `random`, the service has faults."""
-        self._steps, self._random = steps, random
+        self._steps, self._random, self._untroubled = steps, random, True
         self._serials, self._faults, self._lock = itertools.count(1), {}, threading.Lock()
 
     def __call__(self, request):
@@ -94,6 +94,9 @@ class Model:
 
     def _fault(self, request):
         who = request.role, request.task
+        if self._random and self._untroubled:  # By chance alone, a short job often has none.
+            self._untroubled, self._faults[who] = False, 1
+            return Fault("rate_limit", retry_after=0.005)
         so_far = self._faults.pop(who, 0)
         if self._random and so_far < FAULTS_IN_A_ROW and self._random.random() < FAULT_RATE:
             self._faults[who] = so_far + 1
