@@ -8,6 +8,7 @@ import apsw
 
 from persistence.checkpoints import open_calls
 from persistence.git import Git, joined
+from persistence.kept_trees import kept_trees
 from persistence.layout import Project
 from persistence.record import opened
 from persistence.snapshots import Snapshots
@@ -55,7 +56,7 @@ def prune(
 
 
 def _needed_trees(project: Project, db: apsw.Connection, pins: dict[str, float]) -> set[str]:
-    needed = {call.before for call in open_calls(db)}
+    needed = {call.before for call in open_calls(db)} | kept_trees(project)
     rows = db.execute("SELECT session, start_tree, began, concluded FROM jobs")
     for session, start_tree, began, concluded in rows:
         running = project.session_named(session).is_running

@@ -152,6 +152,8 @@ class Builder(Actor):
                 return self._cover(command, workshop.snapshots)
             case CompareTrees():
                 return _compare(command, workshop)
+            case ShowChanges(committed=True) if workshop.snapshots.holds(command.since):
+                return _compare(CompareTrees(before=command.since, with_diff=True), workshop)
             case ShowChanges():
                 if (diff := uncommitted_diff(self.root, workshop.runner)) is not None:
                     return Comparison(changes=[], diff=diff)

@@ -1,6 +1,7 @@
 """A goal, as the ledger knows it."""
 
 from dataclasses import dataclass, field
+from pathlib import PurePath
 from typing import Literal
 
 from bus.messages.base import Message
@@ -22,6 +23,15 @@ from bus.messages.job import JobFinished, JobPaused, JobResumed, StartTreeTaken,
 from bus.messages.task import TaskCreated, TaskFinished
 
 Status = Literal["active", "paused", "complete", "cancelled"]
+START_LOST = (
+    "The tree that it began with is no longer stored, so a test weakened before now would go "
+    "unnoticed. Look at the tests; `air goal resume` then measures from the present tree."
+)
+
+
+def tree_owner(record: str) -> str:
+    """Under which a goal's starting tree is kept, however its file or issue is spelt."""
+    return f"goal {PurePath(record).name.lstrip('#')}"
 
 
 @dataclass
@@ -44,6 +54,7 @@ class Goal:
     usage: dict[str, Usage] = field(default_factory=dict)  # By job.
     unfunded: bool = False  # Its job's budget has yet to be set to what is left.
     unread: bool = False  # The tracker's record may be newer than this.
+    start_lost: bool = False  # Its starting tree is gone, and the user has yet to be told.
     edition: int = 0  # Main is told of each.
     revision: int = 1  # The tracker is told of each.
     tracked: int = 0
@@ -138,13 +149,16 @@ class Goal:
             case UserHeard():
                 self.continuations, self.recent_tasks, self.blocked, self.held = 0, 0, "", False
             case StartTreeTaken():
+                self.start_lost |= self.start_tree not in ("", event.tree)
                 self.start_tree = event.tree
+                self.revision += 1
             case TaskCreated() | TaskFinished():
                 self.recent_tasks += isinstance(event, TaskCreated) and not event.plan
                 self.revision += 1
             case GoalPaused():
                 self._become("paused", event.reason)
                 self.sheet_at = self.revision
+                self.start_lost &= event.reason != START_LOST
             case GoalResumed():
                 self._become("active")
                 self.unfunded, self.unread = bool(self.budget or self._starved), bool(self.record)

@@ -61,6 +61,10 @@ class Ending:
                 outcome, summary = "verified", summary or completed.summary
                 events.append(completed)
             elif job.interrupted or self._transcript.refusal:
+                if (refusal := self._transcript.refusal) and not job.interrupted:
+                    # Its tasks may have passed their gates, but the goal has not been judged.
+                    outcome = "blocked" if refusal.kind == "budget" else "failed"
+                    problem = refusal.reason
                 why = problem or "It was interrupted."
                 events += [GoalPaused(reason=f"{why} {RESUME}")] * (goal.status == "active")
             elif goal.status == "active":  # The tree has moved just now.

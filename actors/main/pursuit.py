@@ -10,9 +10,9 @@ from actors.context.results import describe_results
 from actors.goals.gates import Continue, Pause, next_move, overdraft
 from actors.goals.handoff import read_handoff, write_handoff
 from actors.goals.placing import placed
-from actors.goals.plan_files import PlanFiles
+from actors.goals.plan_files import PlanFiles, faults_explained
 from actors.goals.rules import approval, covers, latest_check
-from actors.goals.state import Goal
+from actors.goals.state import START_LOST, Goal, tree_owner
 from actors.goals.tracker import Sheet, TaskRow, Tracker, TrackerError
 from actors.ledger import Job
 from actors.member import Member
@@ -34,6 +34,8 @@ from bus.messages.goal import (
 )
 from bus.messages.job import JobResumed, UserSpoke
 from bus.messages.store import Spent, Tally
+from persistence.kept_trees import keep_tree, kept_tree
+from persistence.layout import Project
 
 RESUME = "Go on with `air goal resume`."
 TRACKER_WAIT_SECONDS = 60
@@ -56,6 +58,9 @@ class Pursuit:
         id, (stage, words) = f"{self._session}-{job}", split(spoke.text)
         objective = words if stage and words else spoke.text
         terms = placed(spoke.goal, objective, spoke.terms.tuning.tracker)
+        if terms.record and not terms.start_tree:
+            tree = kept_tree(Project(self._main.root), tree_owner(terms.record))
+            terms = terms.model_copy(update={"start_tree": tree})
         return [GoalCreated(goal=id, job=job, objective=objective, terms=terms)]
 
     def tend(self) -> bool:
@@ -78,6 +83,9 @@ class Pursuit:
             return False
         if not (job and self._ledger.carried):
             self._main.commit(GoalPaused(reason=f"Its job could not begin. {RESUME}"))
+            return True
+        if goal.start_lost:
+            self._main.commit(GoalPaused(reason=START_LOST))
             return True
         if goal.unfunded:
             self._tally(goal, job)
@@ -171,6 +179,10 @@ class Pursuit:
             return
         sheet = Sheet(goal.objective, goal.criteria, goal.stages, goal.done)
         record = goal.record or tracker.open(goal.id, sheet)
+        if goal.start_tree:
+            tree = goal.start_tree if goal.is_open else ""
+            with faults_explained(".air/local/state"):
+                keep_tree(Project(self._main.root), tree_owner(record), tree)
         if goal.sheet_at > goal.tracked:
             tracker.write(record, sheet)
         tracker.record_tasks(record, self._rows(goal))

@@ -40,6 +40,9 @@ class Reviewer(ModelWorker):
         """A specialist's own prompt says what to check, so only the plain reviewer is told here."""
         started = self.own.started
         checks = "" if started.specialist else prompt("reviewer/checks")
+        if since := self.task.created.since:
+            diff = self.diff(ShowChanges(since=since, committed=True), dialogue)
+            return joined(diff, self._analysis("", dialogue), checks)
         if self.task.created.kind in ("review", "consult"):
             changes = ShowChanges(since=self.ledger.first_tree)
             diff = self.diff(changes, dialogue)

@@ -3,6 +3,7 @@
 import secrets
 
 from actors.goals.state import Goal
+from actors.ledger import Job
 from actors.stages.record import Settled
 from bus.messages.base import Event
 from bus.messages.goal import (
@@ -12,22 +13,29 @@ from bus.messages.goal import (
     GoalPaused,
     GoalTerms,
     Stage,
-    TrackerKind,
 )
 
 CHECKLIST: list[Stage] = ["requirements", "design", "tasks", "code", "review"]
 NEXT = "Its requirements are confirmed. Go on with /design, or with /flow for all the stages."
 
 
-def goal_of(prd: Settled, job: str, goal: Goal | None, tracker: TrackerKind) -> list[Event]:
-    """It is paused, as confirming what to build is not yet the order to build it."""
+def goal_of(prd: Settled, job: Job, goal: Goal | None) -> list[Event]:
+    """It is paused, as confirming what to build is not yet the order to build it.
+
+    It is measured from this job's tree, as /code may change the tests before it is resumed.
+    """
     change = GoalChange(done=["requirements"])
     if goal and goal.is_open:
         news = {"objective": prd.objective, "criteria": prd.criteria, "stages": CHECKLIST}
         return [GoalEdited(change=change.model_copy(update=news), by="main")]
-    terms = GoalTerms(criteria=prd.criteria, stages=CHECKLIST, tracker=tracker)
+    terms = GoalTerms(
+        criteria=prd.criteria,
+        stages=CHECKLIST,
+        tracker=job.tuning.tracker,
+        start_tree=job.start_tree,
+    )
     return [
-        GoalCreated(goal=secrets.token_hex(4), job=job, objective=prd.objective, terms=terms),
+        GoalCreated(goal=secrets.token_hex(4), job=job.id, objective=prd.objective, terms=terms),
         GoalEdited(change=change, by="main"),
         GoalPaused(reason=NEXT),
     ]

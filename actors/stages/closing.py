@@ -51,7 +51,7 @@ def close(job: Job, goal: Goal | None, project: Project) -> list[Event]:
     """
     try:
         if job.stage_closed and job.stage_closed.prd:
-            return goal_of(record.load(project), job.id, goal, job.tuning.tracker)
+            return goal_of(record.load(project), job, goal)
         if not went_straight(job):
             return []
         settled = settled_after(job, record.load(project))
@@ -76,6 +76,8 @@ def settled_after(job: Job, settled: Settled) -> Settled:
         news |= {"design": design_of(task), "words": words, "graph": "", "coded": False}
     if plans := task.results(PlannerResult):
         news |= {"graph": _left_of(plans[-1].graph, task), "coded": stage == "code" and completed}
+        if stage in ("code", "flow"):
+            news["base"] = settled.base or job.start_tree
     return settled.model_copy(update=news)
 
 

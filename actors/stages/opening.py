@@ -128,7 +128,7 @@ def _first_task(stage: StageName, words: str, task: TaskCreated, settled: Settle
     goal = prompt(f"stages/{stage}")
     if stage == "review":
         goal = joined(goal, tagged("design", settled.design))
-        return task.model_copy(update={"kind": "review", "goal": goal})
+        return task.model_copy(update={"kind": "review", "goal": goal, "since": settled.base})
     designs = stage == "design" or not settled.design
     return task.model_copy(
         update={

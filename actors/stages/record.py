@@ -5,6 +5,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from persistence.errors import ConfigError
+from persistence.kept_trees import keep_tree
 from persistence.layout import Project
 from persistence.tickets import write_private
 
@@ -16,6 +17,7 @@ class Settled(BaseModel, frozen=True):
     words: list[str] = []  # With which the user asked for the design.
     design: str = ""  # The summary that the user has confirmed.
     graph: str = ""  # The `plan` call for the tasks that are left, as JSON.
+    base: str = ""  # The tree before the first task, from which the review sees the diff.
     coded: bool = False  # All tasks are complete, and await their review.
 
     @property
@@ -40,3 +42,4 @@ def load(project: Project) -> Settled:
 def save(project: Project, settled: Settled) -> None:
     _file(project).parent.mkdir(parents=True, exist_ok=True)
     write_private(_file(project), settled.model_dump_json())
+    keep_tree(project, "stages", settled.base)

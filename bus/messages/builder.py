@@ -92,6 +92,7 @@ class ShowChanges(Command):
     """For a `Comparison` of what is not committed; without git, of all changes `since`."""
 
     since: str = ""
+    committed: bool = False  # All changes `since` with git too, if that tree is still stored.
 
 
 class RunCommand(Confined):

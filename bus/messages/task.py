@@ -58,6 +58,7 @@ class TaskCreated(Event):
     until: Literal["", "design", "tasks"] = ""  # The step after which a plan ends early.
     design: str = ""  # These two come from earlier jobs, and spare a plan those steps.
     graph: str = ""
+    since: str = ""  # Of a feature's review: the tree that its diff starts from.
     # The rest is a part's.
     plan: str = ""
     write_area: list[str] = []

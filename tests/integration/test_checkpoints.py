@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from persistence import undo
 from persistence.checkpoints import Checkpoints
 from persistence.errors import StorageError
+from persistence.kept_trees import keep_tree
 from persistence.layout import Project
 from persistence.pruning import prune
 from persistence.undo import History
@@ -170,10 +171,11 @@ def test_pruning_drops_the_oldest_and_keeps_what_is_needed(agent):
         trees.append(agent.job())
         agent.write("data", version)
 
+    keep_tree(agent.project, "a goal", trees[0])
     prune(agent.project, in_use=[trees[2]], cap=350_000, grace="now")
 
     snapshots = agent.checkpoints.snapshots
-    assert snapshots.pins().keys() == {trees[2], trees[-1]}
+    assert snapshots.pins().keys() == {trees[0], trees[2], trees[-1]}
     assert snapshots.read(trees[2], "data") == versions[1]
     assert sum(f.stat().st_size for f in snapshots.git.store.glob("objects/*/*")) < 600_000
     undone = len(list(iter(agent.history.undo, None)))

@@ -4,13 +4,15 @@ import contextlib
 
 import psutil
 
-from persistence.layout import GOALS
+from persistence.kept_trees import kept_trees
+from persistence.layout import GOALS, Project
+from persistence.snapshots import Snapshots
 from tests.integration.test_tui import say
 from tests.support import projects, team
 from tests.support.programs import needs
 from tests.support.projects import call, does, edits, finish
 from tests.support.rig import Gatepost
-from tests.support.standin.model_server import Reply
+from tests.support.standin.model_server import Fault, Reply
 
 DELEGATE = does(call("delegate", goal="Mend a.", scope="task"))
 DONE = does(call("goal", op="done"))
@@ -71,6 +73,30 @@ def test_a_pause_says_why_and_a_new_session_goes_on_from_the_same_start(rig):
     assert "Tell me the port." in rig.requests("main")[-1].text
     assert "Uses 80." in rig.requests("verifier")[0].text
     assert "complete" in rig.air("goal", "pause").stderr
+    assert not kept_trees(Project(rig.root))
+
+
+def test_only_a_verdict_on_the_final_tree_and_a_known_start_completes_a_goal(rig):
+    projects.lay_out(rig.root, team.modules(["a"]))
+    rig.script = CREW | {"main": [DELEGATE, Fault("auth")]}
+    refused = rig.run("--goal", "--flow", "Mend a.")
+    assert (refused["outcome"], refused["receipt"]["verdict"]) == ("failed", "verified")
+
+    Snapshots(Project(rig.root)).git(
+        "update-ref", "-d", f"refs/trees/{refused['receipt']['start_tree']}"
+    )
+    (record,) = (file for file in rig.root.glob(f"{GOALS}/*.md") if "handoff" not in file.name)
+    rig.script = {"main": [DONE, Reply("Met.")], "verifier": lambda _: does(finish("verified"))}
+    lost = rig.result_of(rig.start("goal", "resume", "--record", str(record), "--json"))
+    assert lost["outcome"] == "blocked" and "no longer stored" in lost["problem"]
+
+    def meddle(_):
+        (rig.root / "notes.txt").write_text("Later.\n")
+        return Reply("Met.")
+
+    rig.script["main"] = [DONE, Reply("Met."), DONE, meddle, DONE, Reply("Met.")]
+    assert rig.result_of(rig.start("goal", "resume", "--json"))["outcome"] == "verified"
+    assert len(rig.requests("verifier")) == 3
 
 
 def test_the_budget_and_the_cap_pause_a_goal(rig):

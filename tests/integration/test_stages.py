@@ -35,7 +35,10 @@ def test_a_feature_goes_from_its_prd_to_its_review_one_stage_at_a_time(rig):
     assert not rig.requests("executor")
     assert rig.run("-c", "/code")["outcome"] == "verified"
     assert len(rig.requests("architect")) == len(rig.requests("scheduler")) == 1
+    author = ["-c", "user.name=A", "-c", "user.email=a@example.com"]
+    subprocess.run(["git", *author, "commit", "-qam", "One"], cwd=rig.root, check=True)
     reviewed = rig.run("-c", "/review")
+    assert "+    return 1;" in rig.requests("reviewer")[-1].text
     assert reviewed["outcome"] == "answered"
 
     (*_, ticked) = (event for event in reviewed["events"] if event["type"] == "goal_edited")

@@ -18,7 +18,16 @@ from actors.stages.opening import opening
 from actors.stages.record import Settled
 from bus.messages.base import Failure
 from bus.messages.goal import GoalTerms
-from bus.messages.job import JobFinished, JobInterrupted, Submit, Terms, UserHeard, UserSpoke
+from bus.messages.job import (
+    JobFinished,
+    JobInterrupted,
+    StartTreeTaken,
+    Submit,
+    Terms,
+    UserHeard,
+    UserSpoke,
+)
+from bus.messages.settings import Tuning
 from bus.messages.stage import StageClosed
 from bus.messages.task import (
     AttemptFinished,
@@ -151,9 +160,11 @@ def test_only_documents_need_no_gate(session):
 
 
 def test_a_prd_makes_a_paused_goal_whose_stages_are_ticked(session):
-    session.say("/requirements")
-    session.apply(*goal_of(PRD, "j1", None, "files"))
+    session.say("/requirements", terms=Terms(tuning=Tuning(tracker="github")))
+    session.apply(StartTreeTaken(job="j1", tree="before"))
+    session.apply(*goal_of(PRD, session.job, None))
     goal = session.ledger.goal
+    assert goal.start_tree == "before" and goal.on_github
     assert (goal.status, goal.criteria, goal.stage) == ("paused", ["It is 1"], "design")
     session.apply(*ticks(Settled(design="D", coded=True), False, goal))
     assert goal.stage == "review"
@@ -163,7 +174,7 @@ def test_a_prd_makes_a_paused_goal_whose_stages_are_ticked(session):
 
 def test_flow_alone_resumes_the_goal_of_the_prd(session):
     session.say("/requirements")
-    session.apply(*goal_of(PRD, "j1", None, "files"))
+    session.apply(*goal_of(PRD, session.job, None))
     record.save(session.project, PRD)
     session.say("/flow")
     assert session.ledger.carried.status == "active"
