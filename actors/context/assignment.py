@@ -17,7 +17,9 @@ def assignment(task: Task, ledger: Ledger) -> str:
         criteria = "\n".join(f"- {criterion}" for criterion in whole.created.acceptance)
         words.append(prompt("context/criteria", criteria=criteria))
     if whole is task:
-        return joined(*words, tagged("task", task.created.goal))
+        quoted = task.created.kind == "verify" and ledger.published_goal(task)
+        notice = prompt("goals/github/judging") if quoted else ""
+        return joined(*words, tagged("task", task.created.goal), notice)
     others = [_other(part, task) for part in whole.live_parts if part is not task]
     return joined(
         *words,

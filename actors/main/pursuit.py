@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from actors.context.prompts import joined, prompt, tagged
 from actors.context.results import describe_results
@@ -37,6 +38,9 @@ from bus.messages.store import Spent, Tally
 from persistence.kept_trees import keep_tree, kept_tree
 from persistence.layout import Project
 
+if TYPE_CHECKING:
+    from actors.goals.github.tracker import GitHubTracker
+
 RESUME = "Go on with `air goal resume`."
 TRACKER_WAIT_SECONDS = 60
 
@@ -46,7 +50,8 @@ class Pursuit:
         self._main, self._ledger, self._say = main, main.ledger, say
         self._transcript = dialogue.transcript
         self._session = Path(main.launch.session).name
-        self._remote: dict[str, Tracker] = {}  # It remembers what it has sent.
+        self._remote: dict[str, GitHubTracker] = {}  # It remembers what it has sent.
+        self._unpublished = ""  # The warning that goes with the latest verdict.
         self._handed_off = 0  # The cut of the latest summary that is in the handoff.
 
     def opening(self, spoke: UserSpoke, job: str) -> list[Event]:
@@ -70,6 +75,9 @@ class Pursuit:
         try:
             if goal.tracked != goal.revision:
                 self._track(goal)
+                return True
+            reporting = any(call["name"] == "goal" for call in self._transcript.unanswered)
+            if reporting and self._reread(goal):
                 return True
             if self._ledger.carried and self._cut > self._handed_off:
                 self._hand_off(goal, goal.record)
@@ -110,6 +118,8 @@ class Pursuit:
     def goes_on(self, job: Job, tree_holds: Callable[[str], bool]) -> bool:
         """Where Main would end the job. False once the goal is paused or has been verified."""
         goal = self._ledger.carried
+        if goal and goal.on_github and goal.status == "active":
+            self._consult_github(goal, job, tree_holds)
         if goal is None or goal.status != "active" or self.completion(job, tree_holds):
             return False
         self._tally(goal, job)
@@ -129,7 +139,8 @@ class Pursuit:
             return None
         tree = verdict.receipt.tree
         if tree_holds(tree) and goal.status == "active" and covers(task, goal):
-            return GoalCompleted(task=task.id, tree=tree, summary=verdict.summary)
+            summary = joined(verdict.summary, self._unpublished)
+            return GoalCompleted(task=task.id, tree=tree, summary=summary)
         return None
 
     def _continue(self, goal: Goal, job: Job, number: int) -> None:
@@ -152,8 +163,9 @@ class Pursuit:
     # The tracker and the handoff
 
     def _tracker(self, goal: Goal) -> Tracker:
-        if goal.created.terms.tracker == "files":
-            return PlanFiles(self._main.root)
+        return self._github(goal) if goal.on_github else PlanFiles(self._main.root)
+
+    def _github(self, goal: Goal) -> "GitHubTracker":
         if goal.id not in self._remote:
             from actors.goals.github.tracker import GitHubTracker
 
@@ -199,6 +211,32 @@ class Pursuit:
             self._say(tagged("handoff", handoff), f"handoff@{self._transcript.position}", edited)
         else:
             self._main.commit(edited)
+
+    def _reread(self, goal: Goal) -> bool:
+        """An issue may be edited at any time. True if it has been."""
+        if not (goal.on_github and goal.status == "active"):
+            return False
+        sheet = self._github(goal).read(goal.record)
+        unwritten = goal.sheet_at > goal.tracked  # The user's edit came in meanwhile.
+        if unwritten or sheet == Sheet(goal.objective, goal.criteria, goal.stages, goal.done):
+            return False
+        self._main.commit(GoalEdited(change=GoalChange(**asdict(sheet)), by="tracker"))
+        return True
+
+    def _consult_github(self, goal: Goal, job: Job, tree_holds: Callable[[str], bool]) -> None:
+        """Before the goal continues or completes."""
+        tracker, self._unpublished = self._github(goal), ""
+        try:
+            self._reread(goal)
+            if completed := self.completion(job, tree_holds):
+                tracker.require_tasks_closed(goal.record)
+                self._unpublished = tracker.unpublished(
+                    goal.record, goal.start_tree, completed.tree
+                )
+        except TrackerError as error:
+            self._main.commit(GoalPaused(reason=f"{error} {RESUME}"))
+        if self._unpublished:
+            self._main.commit(Notice(text=self._unpublished))
 
     def _rows(self, goal: Goal) -> list[TaskRow]:
         """On GitHub, only what can become a pull request gets an issue."""

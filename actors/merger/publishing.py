@@ -62,7 +62,7 @@ class Publisher:
             if not tries:
                 self._tell(f"Waiting for the checks of {pull.url}")
             grace, patience = self._tuning.ci_start_seconds, 60 * self._tuning.ci_minutes
-            if failed := await_failures(self._remote.api, commit, grace, patience):
+            if failed := await_failures(self._remote.api, commit, base, grace, patience):
                 return Red(pull, failed)
             ci = "No check ran on GitHub." if failed is None else "GitHub's checks passed."
             self._pulls.review(pull, commit, f"{proposal.review}\n\n{ci}")

@@ -31,5 +31,5 @@ class Tuning(Data):
     diagnostics: Literal["code", "model"] = "code"  # Who reads a failed build's log.
     mine_every: NonNegativeInt = 10  # Messages of the user's; 0 stops the miner and the curator.
     tracker: Literal["files", "github"] = "files"  # Where a new goal is kept.
-    ci_start_seconds: NonNegativeFloat = 30  # With no check by then, a repository has no CI.
+    ci_start_seconds: NonNegativeFloat = 30  # For a first check, where nothing shows any CI.
     ci_minutes: PositiveFloat = 120  # After that, a check that has not ended blocks its task.

@@ -12,6 +12,7 @@ from actors.goals.github.forwarding import fast_forward
 from actors.goals.github.logs import cleaned, distil
 from actors.goals.github.remote import ADDRESS, connect
 from actors.goals.github.tracker import GitHubTracker
+from actors.goals.github.wording import title_of
 from actors.goals.tracker import Sheet, TaskRow
 from actors.merger.publishing import Proposal, Publisher
 from bus.messages.evidence import Artifact
@@ -24,7 +25,7 @@ from tests.support.standin.github import HOST, REPOSITORY, git
 
 pytestmark = needs("gh")
 LINES = "".join(f"line {n}\n" for n in range(12))
-SHA, BRANCH = "a" * 40, "air/1-mend"
+SHA, BASE, BRANCH = "a" * 40, "b" * 40, "air/1-mend"
 
 
 @pytest.fixture
@@ -135,7 +136,7 @@ def test_ci_is_awaited_and_its_log_distilled(root, github, api, waits):
         "##[error]Process completed with exit code 8.\nPost job cleanup.\nerror: not this"
     )
     github.ci = lambda _: {"lint": "", "docs": "", "tests": log if waits else None}
-    [failed] = await_failures(api, SHA, grace=0, patience=60)
+    [failed] = await_failures(api, SHA, BASE, grace=0, patience=60)
     text = cleaned(log_of(api, failed), REPOSITORY, root.relative_to(root))
     report = distil(failed.name, text, root, Artifact(hash="f" * 12, size=1, summary=""))
     assert report == "tests\na.c:4: Expected 5\n  > line 3\nLog: artifact:ffffffffffff"
@@ -144,7 +145,29 @@ def test_ci_is_awaited_and_its_log_distilled(root, github, api, waits):
 def test_a_check_that_never_ends_blocks(github, api):
     github.statuses = [{"context": "jenkins", "state": "pending", "description": None}]
     with pytest.raises(GitHubError, match="'jenkins' has not ended"):
-        await_failures(api, SHA, grace=0, patience=0)
+        await_failures(api, SHA, BASE, grace=0, patience=0)
+
+
+def test_silence_is_no_pass_where_there_is_ci(github, api, waits):
+    github.ci = lambda sha: {"build": ""} if sha == BASE or waits else {}
+    assert await_failures(api, SHA, BASE, grace=0, patience=60) == []  # It began late.
+    github.ci = lambda _: {}
+    github.workflows = [{"path": ".github/workflows/ci.yml", "state": "active"}]
+    with pytest.raises(GitHubError, match="has CI, but no check has begun"):
+        await_failures(api, SHA, BASE, grace=0, patience=0)
+
+
+def test_a_title_is_not_cut_within_a_secret():
+    assert "ghp_x" not in title_of(f"{'word ' * 16}ghp_{'x' * 36}")
+
+
+def test_an_open_sub_issue_is_wanted_until_its_task_ends(root, github):
+    tracker, _ = GitHubTracker(root), github.add_issue("Mend", "")
+    tracker.record_tasks("#1", [TaskRow("t1", "Mend a.", "blocked")])
+    with pytest.raises(GitHubError, match=r"open sub-issues: \S+/issues/2\."):
+        tracker.require_tasks_closed("#1")
+    tracker.record_tasks("#1", [TaskRow("t1", "Mend a.", "completed")])
+    tracker.require_tasks_closed("#1")
 
 
 def test_issues_are_found_again_and_a_strangers_marker_is_not(root, github):

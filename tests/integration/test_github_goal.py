@@ -39,6 +39,12 @@ def test_an_issue_is_carried_through_red_ci_and_a_kill(hosted, github):
     ]
     github.after["create_pull"] = lambda: os.kill(hosted.pid_of("merger"), signal.SIGKILL)
 
+    def meanwhile():
+        github.issues[1]["body"] += "- Added later\n"
+        (hosted.root / "notes.txt").write_text("mine, and changed")
+
+    github.after["merge"] = meanwhile
+
     result = hosted.run("--goal", "#1")
 
     assert result["outcome"] == "verified", result["summary"]
@@ -52,6 +58,10 @@ def test_an_issue_is_carried_through_red_ci_and_a_kill(hosted, github):
     assert "src/a.c:2: a magic number" in told
     assert "No worker may push" in told
     assert TOKEN not in told and "GH_TOKEN" not in told
+    judged = str(hosted.requests("verifier")[0].body)
+    assert "Added later" in judged and "third party" in judged
+    assert "Not published: the verifier judged notes.txt as" in github.comments[1][0]["body"]
+    assert hosted.query("SELECT * FROM events WHERE type = 'notice' AND body LIKE '%notes.txt%'")
     assert "third party" in str(hosted.requests("main")[0].body)
     assert not hosted.query(
         "SELECT * FROM events WHERE type = 'user_spoke' AND body LIKE '%nought%'"

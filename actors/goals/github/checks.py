@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from actors.goals.github.client import Client, GitHubError
 
 FIRST_POLL_SECONDS, LONGEST_POLL_SECONDS = 0.25, 30
+LATE_START_SECONDS = 600  # CI that is known to exist may be queued, or may skip this change.
 GREEN = ("success", "neutral", "skipped")
 FOR_A_PERSON = ("action_required", "cancelled", "stale")  # No change to the code mends these.
 
@@ -16,9 +17,11 @@ class Check(NamedTuple):
     job: int = 0  # Of GitHub Actions, which keeps a log.
 
 
-def await_failures(api: Client, commit: str, grace: float, patience: float) -> list[Check] | None:
-    """None if no check has begun within `grace` seconds."""
-    waited, pause = 0.0, FIRST_POLL_SECONDS
+def await_failures(
+    api: Client, commit: str, base: str, grace: float, patience: float
+) -> list[Check] | None:
+    """None if no check has begun within `grace` seconds, and nothing shows that one should."""
+    waited, pause, expected = 0.0, FIRST_POLL_SECONDS, False
     while True:
         checks = _checks(api, commit)
         running = [check.name for check in checks if not check.conclusion]
@@ -30,7 +33,13 @@ def await_failures(api: Client, commit: str, grace: float, patience: float) -> l
                 raise GitHubError(f"The check {name!r} ended as {conclusion}. See to it on GitHub.")
             return mendable
         if not checks and waited >= grace:
-            return None
+            if not (expected := expected or _has_ci(api, base)):
+                return None
+            if waited >= min(patience, LATE_START_SECONDS):
+                raise GitHubError(
+                    f"{api.repository} has CI, but no check has begun on {commit[:12]}, so it was "
+                    "not merged. See to its checks on GitHub, or merge it yourself."
+                )
         if running and waited >= patience:
             raise GitHubError(
                 f"The check {running[0]!r} has not ended. See to it, or raise `ci_minutes`."
@@ -46,6 +55,14 @@ def log_of(api: Client, check: Check) -> bytes:
         return api.download(f"actions/jobs/{check.job}/logs")
     except GitHubError as error:
         return f"{check.said}\nIts log cannot be had: {error}".encode()
+
+
+def _has_ci(api: Client, base: str) -> bool:
+    """GitHub lists its own services, such as Dependabot, as workflows under `dynamic/`."""
+    own = (
+        w for w in api.each("actions/workflows", "workflows") if w["path"].startswith(".github/")
+    )
+    return any(workflow["state"] == "active" for workflow in own) or bool(_checks(api, base))
 
 
 def _checks(api: Client, commit: str) -> list[Check]:

@@ -1,6 +1,7 @@
 """Moves the user's branch up to GitHub's, where that changes no file and nothing they staged."""
 
 import os
+from collections.abc import Iterable
 
 from actors.goals.github.remote import ORIGIN, Remote
 from persistence.git import Git, split
@@ -27,6 +28,16 @@ def fast_forward(remote: Remote, tip: str) -> bool:
     git("update-ref", "-m", "air: fast-forward", branch, tip, head)
     git("update-ref", f"refs/remotes/{ORIGIN}/{remote.base}", tip)
     return True
+
+
+def unlike(remote: Remote, tip: str, paths: Iterable[str]) -> list[str]:
+    """Those of the project's files that are not in the checkout as they are in `tip`."""
+
+    def same(path: str) -> bool:
+        entry = remote.git("ls-tree", "-z", tip, "--", path).split()
+        return _holds(remote.git, path, entry[2].decode() if entry else "")
+
+    return [path for path in paths if not same(str(remote.folder / path))]
 
 
 def _holds(git: Git, path: str, blob: str) -> bool:

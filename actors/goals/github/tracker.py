@@ -1,19 +1,25 @@
 """Keeps a goal as an issue, and its tasks as sub-issues."""
 
+import os
 import time
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
 from actors.goals.github.body import amended, parse
+from actors.goals.github.branch import Branch
 from actors.goals.github.client import GitHubError, Wait
+from actors.goals.github.forwarding import unlike
 from actors.goals.github.issues import Issue, Issues, task_key
-from actors.goals.github.remote import connect
+from actors.goals.github.remote import Remote, connect
 from actors.goals.github.wording import title_of
 from actors.goals.placing import ISSUE
 from actors.goals.tracker import Sheet, TaskRow
+from persistence.errors import StorageError
+from persistence.snapshots import Snapshots
 
-DROPPED = ("cancelled", "failed")
+CLOSED_AS = {"completed": "completed", "cancelled": "not_planned", "failed": "not_planned"}
+FILES_NAMED = 20
 
 
 class GitHubTracker:
@@ -25,8 +31,12 @@ class GitHubTracker:
         self._recorded: set[tuple[int, TaskRow]] = set()
 
     @cached_property
+    def _remote(self) -> Remote:
+        return connect(self._root, self._wait)
+
+    @cached_property
     def _issues(self) -> Issues:
-        return Issues(connect(self._root, self._wait))
+        return Issues(self._remote)
 
     def open(self, goal: str, sheet: Sheet) -> str:
         text = amended("", Sheet(""), sheet).rstrip()
@@ -51,15 +61,41 @@ class GitHubTracker:
         self._seen[issue.number] = sheet
 
     def record_tasks(self, record: str, tasks: Sequence[TaskRow]) -> None:
-        """A completed task's issue is closed by its pull request."""
+        """GitHub may be slow to close a merged task's issue, or be set not to."""
         parent = number_of(record)
         for task in tasks:
-            row = TaskRow(task.id, "", task.status if task.status in DROPPED else "")
+            row = TaskRow(task.id, "", task.status if task.status in CLOSED_AS else "")
             if (parent, row) not in self._recorded:
                 issue = self._issues.ensure_child(parent, task_key(parent, task.id), task.goal)
                 if row.status and issue.state == "open":
-                    self._issues.close(issue.number, "not_planned")
+                    self._issues.close(issue.number, CLOSED_AS[row.status])
                 self._recorded.add((parent, row))
+
+    def require_tasks_closed(self, record: str) -> None:
+        children = self._issues.children(number_of(record))
+        if wanted := [issue.html_url for issue in children if issue.state == "open"]:
+            raise GitHubError(
+                f"It has open sub-issues: {', '.join(wanted)}. "
+                "Close those that are done or not wanted, and ask for the rest."
+            )
+
+    def unpublished(self, record: str, start: str, judged: str) -> str:
+        """A warning, if GitHub lacks any of what has changed between these two snapshots."""
+        remote = self._remote
+        branch = Branch(remote, f"air/{number_of(record)}")
+        try:
+            changed = Snapshots(remote.project).states(start, judged)
+            paths = unlike(remote, branch.fetch_base(), map(os.fsdecode, changed))
+            branch.forget()
+        except StorageError as error:
+            raise GitHubError(f"Your files cannot be compared with GitHub's: {error}") from error
+        if not paths:
+            return ""
+        more = f" and {len(paths) - FILES_NAMED} more" if len(paths) > FILES_NAMED else ""
+        return (
+            f"Not published: the verifier judged {', '.join(paths[:FILES_NAMED])}{more} as in the "
+            f"checkout, and {remote.base} on GitHub differs. Commit and push what it lacks."
+        )
 
     def close(self, record: str, status: str, summary: str) -> None:
         """Cancelling a goal is no reason to close an issue that air did not make."""

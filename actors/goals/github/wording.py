@@ -2,6 +2,8 @@
 
 import re
 
+from tools.masking import mask
+
 TITLE_CHARACTERS = 100
 BODY_CHARACTERS = 60_000  # GitHub takes 65,536.
 CLOSING = re.compile(
@@ -17,6 +19,7 @@ def marker(key: str) -> str:
 
 def inert(text: str) -> str:
     """A model's "fixes #7" must not close that issue, nor its text pass for a marker."""
+    text = mask(text)  # Before any cut, as half of a secret is not recognised.
     return CLOSING.sub(r"\1 (see)", text).replace("<!-- air:", "<!-- ")[:BODY_CHARACTERS]
 
 

@@ -46,6 +46,7 @@ class GitHub:
             lambda sha: {}
         )  # Job name -> None while it runs, "" if it passed, or else its log.
         self.statuses = []  # Of a service other than Actions.
+        self.workflows = []
         self.before, self.after = {}, {}  # By route's name: called once, outside the lock.
         self.limits = []  # Status and headers, for each of the next requests.
         self.protected = False
@@ -283,6 +284,10 @@ class GitHub:
         states = {each["state"] for each in self.statuses} or {"pending"}
         state = "failure" if states & {"error", "failure"} else min(states)
         return 200, {"state": state, "total_count": len(self.statuses), "statuses": self.statuses}
+
+    @route("GET", "actions/workflows")
+    def list_workflows(self):
+        return 200, {"total_count": len(self.workflows), "workflows": self.workflows}
 
     @route("GET", "actions/runs")
     def workflow_runs(self, head_sha):
