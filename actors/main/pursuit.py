@@ -151,8 +151,7 @@ class Pursuit:
         elif task and task.finished and task.id not in reported:
             verdict = describe_results(task.outcomes) or task.finished.problem
             source, news = task.id, prompt("goals/rejected", verdict=verdict)
-        stage = f", at the stage `{goal.stage}`" if goal.stage else ""
-        text = prompt("goals/continue", news=news, stage=stage)
+        text = prompt("goals/continue", news=news, stage=next_stage(goal))
         self._say(text, source, GoalContinued(count=number))
 
     def _tally(self, goal: Goal, job: Job) -> None:
@@ -260,6 +259,13 @@ class Pursuit:
                 past = read_handoff(self._main.root, record).partition("## Earlier work")[2]
             said = reply.text if reply else ""
             write_handoff(self._main.root, record, goal, self._rows(goal), said, past.strip())
+
+
+def next_stage(goal: Goal) -> str:
+    """For a continuation, which must never send the model into a release."""
+    if goal.stage == "release":
+        return " without releasing, which only the user starts"
+    return f", at the stage `{goal.stage}`" if goal.stage else ""
 
 
 def _described(goal: Goal) -> str:

@@ -6,6 +6,7 @@ from actors.goals.rules import approval, covers, goal_event, objection
 from actors.goals.tracker import Sheet, TaskRow, TrackerError
 from actors.main.calls import Delegate
 from actors.main.goal_tool import GoalCall
+from actors.main.pursuit import next_stage
 from bus.messages import goal as said
 from bus.messages.base import Failure
 from bus.messages.conversation import Budget, Usage
@@ -44,6 +45,11 @@ def perform(board, call):
 
 def move(board, busy=False, quiet=True):
     return next_move(board.ledger.goal, busy=busy, quiet=quiet)
+
+
+def test_a_continuation_never_names_a_release_as_the_next_stage():
+    assert "`code`" in next_stage(pursuing(stages=["code", "release"]).ledger.goal)
+    assert "without releasing" in next_stage(pursuing(stages=["release"]).ledger.goal)
 
 
 def test_the_gates_hold_in_their_order():
