@@ -1,5 +1,6 @@
 """The end of a job."""
 
+from actors.context.prompts import joined
 from actors.ledger import Job
 from actors.main.calls import new_task
 from actors.main.outcome import outcome_of
@@ -32,6 +33,7 @@ class Ending:
     def conclude(self, job: Job) -> None:
         """Finish the job, unless its goal goes on or its tree has yet to pass the gate."""
         goal = self._ledger.carried
+        self._pursuit.consult_github(job, self._holds)
         if not (job.interrupted or self._transcript.refusal) and self._pursuit.goes_on(
             job, self._holds
         ):
@@ -58,6 +60,7 @@ class Ending:
         if goal and goal.is_open:
             events.append(GoalSpent(job=job.id, usage=sum(usage.values(), Usage())))
             if completed := self._pursuit.completion(job, self._holds):
+                summary = summary and joined(summary, self._pursuit.unpublished)
                 outcome, summary = "verified", summary or completed.summary
                 events.append(completed)
             elif job.interrupted or self._transcript.refusal:

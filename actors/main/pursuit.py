@@ -51,7 +51,7 @@ class Pursuit:
         self._transcript = dialogue.transcript
         self._session = Path(main.launch.session).name
         self._remote: dict[str, GitHubTracker] = {}  # It remembers what it has sent.
-        self._unpublished = ""  # The warning that goes with the latest verdict.
+        self.unpublished = ""  # The warning that goes with the latest verdict.
         self._handed_off = 0  # The cut of the latest summary that is in the handoff.
 
     def opening(self, spoke: UserSpoke, job: str) -> list[Event]:
@@ -118,8 +118,6 @@ class Pursuit:
     def goes_on(self, job: Job, tree_holds: Callable[[str], bool]) -> bool:
         """Where Main would end the job. False once the goal is paused or has been verified."""
         goal = self._ledger.carried
-        if goal and goal.on_github and goal.status == "active":
-            self._consult_github(goal, job, tree_holds)
         if goal is None or goal.status != "active" or self.completion(job, tree_holds):
             return False
         self._tally(goal, job)
@@ -139,7 +137,7 @@ class Pursuit:
             return None
         tree = verdict.receipt.tree
         if tree_holds(tree) and goal.status == "active" and covers(task, goal):
-            summary = joined(verdict.summary, self._unpublished)
+            summary = joined(verdict.summary, self.unpublished)
             return GoalCompleted(task=task.id, tree=tree, summary=summary)
         return None
 
@@ -222,20 +220,21 @@ class Pursuit:
         self._main.commit(GoalEdited(change=GoalChange(**asdict(sheet)), by="tracker"))
         return True
 
-    def _consult_github(self, goal: Goal, job: Job, tree_holds: Callable[[str], bool]) -> None:
+    def consult_github(self, job: Job, tree_holds: Callable[[str], bool]) -> None:
         """Before the goal continues or completes."""
-        tracker, self._unpublished = self._github(goal), ""
+        goal, self.unpublished = self._ledger.carried, ""
+        if not (goal and goal.on_github and goal.status == "active") or job.interrupted:
+            return
+        tracker = self._github(goal)
         try:
             self._reread(goal)
             if completed := self.completion(job, tree_holds):
                 tracker.require_tasks_closed(goal.record)
-                self._unpublished = tracker.unpublished(
-                    goal.record, goal.start_tree, completed.tree
-                )
+                self.unpublished = tracker.unpublished(goal.record, goal.start_tree, completed.tree)
         except TrackerError as error:
             self._main.commit(GoalPaused(reason=f"{error} {RESUME}"))
-        if self._unpublished:
-            self._main.commit(Notice(text=self._unpublished))
+        if self.unpublished:
+            self._main.commit(Notice(text=self.unpublished))
 
     def _rows(self, goal: Goal) -> list[TaskRow]:
         """On GitHub, only what can become a pull request gets an issue."""

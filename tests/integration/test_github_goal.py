@@ -61,7 +61,7 @@ def test_an_issue_is_carried_through_red_ci_and_a_kill(hosted, github):
     judged = str(hosted.requests("verifier")[0].body)
     assert "Added later" in judged and "third party" in judged
     assert "Not published: the verifier judged notes.txt as" in github.comments[1][0]["body"]
-    assert hosted.query("SELECT * FROM events WHERE type = 'notice' AND body LIKE '%notes.txt%'")
+    assert result["summary"].startswith("Mended.\n\nNot published")
     assert "third party" in str(hosted.requests("main")[0].body)
     assert not hosted.query(
         "SELECT * FROM events WHERE type = 'user_spoke' AND body LIKE '%nought%'"
