@@ -171,7 +171,8 @@ def test_make_trusts_no_program_from_elsewhere_and_no_unfollowed_header(site_of)
     ],
     ids=["always asked", "asked once"],
 )
-def test_make_trusts_no_sub_make(site_of, rule):
+def test_make_trusts_no_sub_make(site_of, monkeypatch, rule):
+    monkeypatch.setenv("MAKELEVEL", "1")  # As when a Makefile starts air.
     files = {
         "Makefile": MAKEFILE + rule,
         "src/Makefile": "calc.o: calc.cpp\n\t$(CXX) -c calc.cpp\n",

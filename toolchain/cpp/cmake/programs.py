@@ -14,6 +14,7 @@ ENVIRONMENT = {
     "CLICOLOR_FORCE": "0",
     "NINJA_STATUS": "[%f/%t] ",
     "MAKEFLAGS": "",
+    "MAKELEVEL": "0",  # If a make started air, the top Makefile would pass for a sub-make.
     "GNUMAKEFLAGS": "--output-sync=target",  # As an option, Make before 4.0 would refuse it.
 }
 
