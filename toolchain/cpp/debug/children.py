@@ -18,19 +18,34 @@ OBITUARY = re.compile(
 )
 # For gdb's Python. gdb stops whenever any process ends, so it takes a loop to go on. The last
 # child to crash is the one shown, as an earlier one may be a death test that was meant to.
+# A vfork's child runs alone until its exec. If another process ended meanwhile, gdb 13 would stop
+# the child and wait for ever for the parent, which cannot stop until that child has gone on.
 FOLLOWER = r"""
 import gdb
 
+def run_child_alone():
+    gdb.execute("set follow-fork-mode child")
+    gdb.execute("set schedule-multiple off")
+    gdb.execute("tcatch exec")
+    gdb.execute("continue")
+    gdb.execute("set follow-fork-mode parent")
+    gdb.execute("set schedule-multiple on")
+
 def follow(mark, backtraces, timer):
-    root, signals, found = gdb.selected_inferior(), [], None
-    gdb.events.stop.connect(lambda stop: signals.append(getattr(stop, "stop_signal", "")))
+    root, stops, found = gdb.selected_inferior(), [], None
+    gdb.events.stop.connect(stops.append)
     gdb.execute("set detach-on-fork off")
     gdb.execute("set schedule-multiple on")
+    gdb.execute("catch vfork")
+    vfork = gdb.breakpoints()[-1:]
     while root.pid:
         if not gdb.selected_inferior().pid:
             root.threads()[0].switch()
-        signals.clear()
+        stops.clear()
         gdb.execute("continue")
+        if any(hit in vfork for stop in stops for hit in getattr(stop, "breakpoints", ())):
+            run_child_alone()
+        signals = [getattr(stop, "stop_signal", "") for stop in stops]
         if not any(signals):
             continue
         in_root, timed_out = gdb.selected_inferior() == root, signals[-1] == timer

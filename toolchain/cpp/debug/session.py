@@ -15,6 +15,7 @@ from toolchain.profile import Site
 FRAMES = 64  # A whole stack overflow takes minutes to print.
 LLDB_FRAMES_WITH_LOCALS = 16  # lldb needs two commands for each.
 PATIENCE_SECONDS = 60  # Beyond the program's time: for loading symbols and printing.
+FOLLOWING_PATIENCE_SECONDS = 15  # Following is a guess, and the likeliest way to wedge gdb.
 FATAL = "SIGSEGV SIGABRT SIGFPE SIGILL SIGBUS SIGSYS SIGSTOP"
 HARMLESS = "SIGPIPE SIGUSR1 SIGUSR2 SIGHUP SIGTERM SIGALRM"
 TIMER = "SIGSTOP"
@@ -101,7 +102,8 @@ def debug(site: Site, launch: Launch, question: Question) -> Session:
         "DEBUGINFOD_URLS": "",
         "SHELL": "/bin/sh",
     }
-    log, limit = Capture(), question.seconds + PATIENCE_SECONDS
+    patience = FOLLOWING_PATIENCE_SECONDS if question.children else PATIENCE_SECONDS
+    log, limit = Capture(), question.seconds + patience
     # From the root, where source paths that were mapped to `.` are found.
     site.runner.run(argv, cwd=site.root, output=log.write, env=env, timeout=limit)
     return Session(log.content())
