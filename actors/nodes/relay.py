@@ -1,6 +1,8 @@
 """The broker's door to one node: all that the node says or hears passes its permit here."""
 
+import hashlib
 import logging
+from collections import deque
 
 from actors.nodes.permit import Permit
 from bus.client import Client
@@ -25,6 +27,7 @@ class Relay:
         self._stand_ins = StandIns(bus, self.send_down)
         self._stand_ins.open(permit.builder)
         self._last_seq = 0
+        self._admitted: deque[bytes] = deque(maxlen=MOST_NAMES)
         self.asked: dict[str, Envelope] = {}  # Commands from home that its builder is to answer.
 
     def open(self, stream: Stream) -> None:
@@ -83,13 +86,21 @@ class Relay:
         elif isinstance(message, Event) and not destination:  # An answer may be an event too.
             if self._permit.allows("", envelope):
                 self._bus.broadcast(topic_of(message), envelope)
-        elif isinstance(message, Command) and not self._permit.allows(destination, envelope):
+        elif isinstance(message, Command) and not self._admits(frame, destination, envelope):
             refusal = Failure(kind="invalid", reason=f"{sender} may not send that {message.type}.")
             log.warning("%s", refusal.reason)
             self.send_down(sender, enveloped(refusal, cause=envelope.id))
         elif isinstance(message, Command) or self._is_awaited(message, envelope.cause, destination):
             data = frame.data if message.opaque else mask_packed(frame.data)
             self._stand_ins.send(sender, frame.destination, data)
+
+    def _admits(self, frame: Frame, destination: str, command: Envelope) -> bool:
+        """A resend passes as its original did, though that may have ended the sender's attempt."""
+        mark = hashlib.sha256(frame.destination + frame.data).digest()
+        if mark not in self._admitted and not self._permit.allows(destination, command):
+            return False
+        self._admitted.append(mark)
+        return True
 
     def _is_awaited(self, answer: Message, cause: str, destination: str) -> bool:
         if cause not in self.asked or self.asked[cause].sender != destination:
