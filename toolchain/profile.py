@@ -1,12 +1,26 @@
-"""What the core knows of a language. Each profile implements `Profile` for one project."""
+"""What the core knows of a language.
+
+A package registers an instance of `toolchain.language.Language`, as air does its own:
+
+    [project.entry-points."aircoding.languages"]
+    cpp = "toolchain.cpp.language:CPP"
+
+That gives a `Profile` and `Analyzer`s for one `Site`. They need know nothing of mixed projects:
+`Site.root` is the folder with the manifest, every path that they get or give is relative to it,
+and the core adds the folder to paths and keeps the tests' names apart.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from bus.messages.evidence import Artifact, BuildResult, TestResult, Weakening
+from bus.messages.evidence import Artifact, BuildResult, Diagnostic, TestResult, Weakening
 from persistence.project_file import BuildSettings
+
+
+class Unavailable(Exception):
+    """The machine, not the code, is at fault. The text is one line that names the cure."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +61,15 @@ class Site:
     # More flags for compiling and linking. With any, the build is always in `build_root`.
     flags: tuple[str, ...] = ()
     share: int | None = None  # The most of the `jobs` that one build may hold.
+    origin: Path | None = None  # Set where `root` is a worktree or a copy of an earlier tree.
+
+    @property
+    def checkout(self) -> Path:
+        """The user's own folder for `root`, with what git ignores: .venv, node_modules.
+
+        Where it is not `root` it can only be read, and its code must not be what is tested.
+        """
+        return self.origin or self.root
 
 
 @dataclass(frozen=True)
@@ -70,10 +93,27 @@ class Profile(Protocol):
     def build(self, target: str = "") -> BuildResult: ...
 
     def test(self, filter: str = "", names: Sequence[str] = ()) -> TestResult:
-        """Build, then run the tests that match `filter`, or exactly `names`, or else all."""
+        """Build, then run the tests that match `filter`, or exactly `names`, or else all.
+
+        `filter` is a regular expression. Of `names`, those that this tree lacks are left out.
+        If no test runs, `problem` says why.
+        """
 
     def audit(self, edits: Sequence[Edit], start: Callable[[], Site]) -> Audit:
         """Compare the tests and flags of this tree, just built, with those before `edits`.
 
-        `start` lays out the starting tree, which takes time.
+        `start` lays out the starting tree, which takes time. `edits` has every kind of file.
+        """
+
+
+class Analyzer(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def run(self, site: Site, paths: Sequence[str], seconds: float) -> list[Diagnostic]:
+        """Every finding in `paths`, and in other files if it checks the whole project at once.
+
+        If there are any, it is run again on a copy of the old tree, and findings with the same
+        `signature` and `source` cancel out. Raises `Unavailable` if it is not installed, cannot
+        make sense of the code or runs out of time.
         """

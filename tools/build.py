@@ -9,7 +9,8 @@ from bus.messages.evidence import BuildResult, Diagnostic, TestResult
 from bus.messages.policy import Amendment, Confinement, Grants
 from persistence.layout import Project
 from persistence.project_file import remember_system
-from toolchain.profiles import SYSTEMS, assumption, undecided
+from toolchain.cpp.systems import systems
+from toolchain.profiles import assumption, undecided
 from toolchain.report import render_build, render_tests
 from tools.sandbox.denials import NETWORK
 from tools.tool import Tool, Workspace
@@ -66,9 +67,9 @@ def _may_download(build: BuildResult, workspace: Workspace) -> bool:
 
 def _choose_system(workspace: Workspace) -> None:
     found = undecided(workspace.root)
-    detail = f"It has {', '.join(SYSTEMS[key].title for key in found)}. air remembers the answer."
+    detail = f"It has {', '.join(systems()[key].title for key in found)}. air remembers the answer."
     for key in found:
-        question = f"Build this project with {SYSTEMS[key].title}?"
+        question = f"Build this project with {systems()[key].title}?"
         if (wanted := key == found[-1] or workspace.host.prefers(question, detail)) is None:
             return
         if wanted:

@@ -14,8 +14,7 @@ from persistence.git import split
 from toolchain.cpp.analysis.analyzers import installed
 from toolchain.cpp.analysis.compare import Analysis
 from toolchain.cpp.files import is_code, is_vendored
-from toolchain.cpp.system import Unavailable
-from toolchain.profile import Site
+from toolchain.profile import Site, Unavailable
 
 SECONDS = 180  # Then the files that are left are named, and not analyzed.
 UNASKED_SECONDS = 8

@@ -7,8 +7,8 @@ from toolchain.cpp.debug import instruments
 from toolchain.cpp.debug.programs import is_own, launch_of_command, launch_of_test
 from toolchain.cpp.debug.session import Question
 from toolchain.cpp.profile import CppProfile
-from toolchain.cpp.system import Launch, Unavailable
-from toolchain.profile import Site
+from toolchain.cpp.system import Launch
+from toolchain.profile import Site, Unavailable
 from toolchain.profiles import no_build, profile_for
 from tools.build import build_output, test_output
 

@@ -16,7 +16,7 @@ from toolchain.cpp.clangd.connection import POLL_SECONDS
 from toolchain.cpp.clangd.server import Server, find_clangd
 from toolchain.cpp.files import is_code
 from toolchain.cpp.profile import CppProfile
-from toolchain.cpp.system import Unavailable
+from toolchain.profile import Unavailable
 from toolchain.profiles import profile_for
 from tools.guard.paths import is_private, path_ruling
 from tools.host import Interrupted

@@ -63,7 +63,7 @@ class Workshop:
             project.root, project.build_root, self.runner, jobs, self._log, progress, settings
         )
         if project.origin != project:
-            self.site = _in_worktree(self.site, project.origin)
+            self.site = _in_worktree(replace(self.site, origin=project.origin.root), project.origin)
 
     def __enter__(self) -> Self:
         return self
@@ -159,7 +159,12 @@ class Workshop:
         copy_extras(self.project.root, copy.root, self._pulse)
         settings = settings_for_copy(self.project.root, self.site.settings)
         return replace(
-            self.site, root=copy.root, build_root=copy.build_root, runner=runner, settings=settings
+            self.site,
+            root=copy.root,
+            build_root=copy.build_root,
+            runner=runner,
+            settings=settings,
+            origin=self.site.checkout,
         )
 
     @contextmanager

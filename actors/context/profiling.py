@@ -15,7 +15,7 @@ from persistence.profile import FIELDS, Profile, known_fields
 from persistence.scan import Folder, Scan
 from persistence.text import printable
 from toolchain.cpp.files import TEST_WORDS, VENDORED
-from toolchain.profiles import SYSTEMS, systems_in
+from toolchain.cpp.systems import systems, systems_in
 
 JOB = "init"  # What the call is billed to.
 OVERVIEW_CHARACTERS = 12_000  # Fits a small model's window.
@@ -56,7 +56,7 @@ def evident_profile(root: Path, scan: Scan) -> Profile:
             places[kind].append("/".join(parts[: depth + 1]) or ".")
     found = {field: list(dict.fromkeys(names))[:FOLDERS_NAMED] for field, names in places.items()}
     found["languages"] = [language for language, _ in languages.most_common(4)]
-    found["build_system"] = [SYSTEMS[key].title for key in systems_in(root)]
+    found["build_system"] = [systems()[key].title for key in systems_in(root)]
     return known_fields(found)
 
 

@@ -13,8 +13,9 @@ from persistence.layout import PROJECT_FILE, Project
 from persistence.project_file import build_settings, remember_system
 from tests.support.programs import needs
 from tests.support.projects import SOUND, SOURCE, lay_out
+from toolchain.cpp.systems import systems_in
 from toolchain.profile import Edit, Site
-from toolchain.profiles import assumption, describe, has_build, profile_for, systems_in
+from toolchain.profiles import assumption, describe, has_build, profile_for
 from toolchain.report import render_build, render_tests
 from toolchain.transcript import Transcript
 from tools.runner import plain_wait

@@ -15,10 +15,10 @@ from bus.messages.evidence import BuildResult, TestCase
 from toolchain.cpp.cmake.programs import ENVIRONMENT, located
 from toolchain.cpp.output.build import BuildOutput
 from toolchain.cpp.output.tests import TestOutput
-from toolchain.cpp.system import Entry, Launch, Plan, Target, Unavailable
+from toolchain.cpp.system import Entry, Launch, Plan, Target
 from toolchain.findings import Finding, Tree
 from toolchain.jobs import compile_jobs
-from toolchain.profile import Site
+from toolchain.profile import Site, Unavailable
 from toolchain.transcript import Transcript
 
 FLAG = re.compile(r"(?<![\w-])-[WwfDUp][\w=,+-]*")

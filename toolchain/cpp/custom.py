@@ -13,7 +13,8 @@ from toolchain.cpp.cmake.programs import ENVIRONMENT
 from toolchain.cpp.files import suffix
 from toolchain.cpp.output.tests import TestOutput
 from toolchain.cpp.shell import Command, commands, entries, lines_of
-from toolchain.cpp.system import Launch, Plan, Unavailable
+from toolchain.cpp.system import Launch, Plan
+from toolchain.profile import Unavailable
 from toolchain.transcript import Transcript
 
 NAME = "build.test"

@@ -6,9 +6,9 @@ import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
-from toolchain.cpp.system import BuildSystem, Unavailable
+from toolchain.cpp.system import BuildSystem
 from toolchain.findings import Tree
-from toolchain.profile import Site
+from toolchain.profile import Site, Unavailable
 
 FILE = "compile_commands.json"
 MISSING = (

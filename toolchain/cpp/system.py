@@ -10,10 +10,6 @@ from bus.messages.evidence import BuildResult, TestCase
 from toolchain.transcript import Transcript
 
 
-class Unavailable(Exception):
-    """The machine, not the code, is at fault. The text is one line that names the cure."""
-
-
 def is_true(value: str) -> bool:
     """Of an option or a test's property."""
     return value.upper() not in ("", "0", "OFF", "NO", "FALSE", "N")

@@ -8,7 +8,7 @@ import click
 from actors.builder import analysis
 from bus.messages.analysis import RunAnalysis
 from persistence.errors import ConfigError
-from toolchain.cpp.system import Unavailable
+from toolchain.profile import Unavailable
 from tools.masking import mask
 from tools.sandbox.runners import no_sandbox_notice
 from ui.cli.app import this_project

@@ -12,8 +12,9 @@ from toolchain.cpp.adapter import COMMENT, Adapter, Reader, flags_in, program, s
 from toolchain.cpp.bazel.query import Rule, path_of, plan_of, rules_in
 from toolchain.cpp.cmake.programs import ENVIRONMENT
 from toolchain.cpp.output.tests import TestOutput
-from toolchain.cpp.system import Entry, Launch, Plan, Unavailable
+from toolchain.cpp.system import Entry, Launch, Plan
 from toolchain.findings import MESSAGE_CHARS, NOWHERE, Finding, clip, read_text
+from toolchain.profile import Unavailable
 from toolchain.transcript import Transcript
 
 EVERYTHING = "//..."

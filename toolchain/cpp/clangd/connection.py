@@ -15,8 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from persistence.locks import locked
-from toolchain.cpp.system import Unavailable
-from toolchain.profile import Runner
+from toolchain.profile import Runner, Unavailable
 
 POLL_SECONDS = 0.05
 ANSWER_SECONDS = 90  # Keeps a file that clangd cannot digest from holding up every worker.

@@ -8,9 +8,8 @@ from typing import Any
 
 from toolchain.cpp.clangd.connection import POLL_SECONDS, Connection, Pulse
 from toolchain.cpp.database import Database, own_folder, save
-from toolchain.cpp.system import Unavailable
 from toolchain.findings import read_text
-from toolchain.profile import Runner, Site
+from toolchain.profile import Runner, Site, Unavailable
 
 MOST_JOBS = 4  # Each takes as much memory as a compiler.
 OPEN_FILES = 3  # Each holds a syntax tree and a precompiled header.

@@ -16,9 +16,9 @@ from toolchain.cpp.cmake.scripts import write_scripts
 from toolchain.cpp.cmake.seed import seed_for
 from toolchain.cpp.cmake.trees import UsersTree
 from toolchain.cpp.files import HEADERS, is_vendored, suffix
-from toolchain.cpp.system import Plan, Unavailable
+from toolchain.cpp.system import Plan
 from toolchain.findings import Finding, Tree, read_text
-from toolchain.profile import Site
+from toolchain.profile import Site, Unavailable
 from toolchain.transcript import Transcript
 
 NO_COMPILER = re.compile(

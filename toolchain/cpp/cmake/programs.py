@@ -5,7 +5,7 @@ import shutil
 import sys
 from dataclasses import dataclass
 
-from toolchain.cpp.system import Unavailable
+from toolchain.profile import Unavailable
 
 # Messages in English, without colour, and free of the options of a `make` that started air.
 ENVIRONMENT = {

@@ -10,9 +10,8 @@ from toolchain.cpp.cmake.cache import Variable
 from toolchain.cpp.cmake.programs import ENVIRONMENT, Programs
 from toolchain.cpp.cmake.trees import UsersTree, usual_folders
 from toolchain.cpp.files import words
-from toolchain.cpp.system import Unavailable
 from toolchain.findings import MESSAGE_CHARS, clip, read_text
-from toolchain.profile import Site
+from toolchain.profile import Site, Unavailable
 
 HOOK = "CMAKE_PROJECT_INCLUDE"  # Air sets it, and includes what the user had there.
 # These belong to the generator, or would send air's output to where the user's is.

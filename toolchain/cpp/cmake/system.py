@@ -18,9 +18,9 @@ from toolchain.cpp.cmake.output import ConfigureOutput
 from toolchain.cpp.cmake.plan import DISCOVERED, configured_plan, is_script, sketched_plan
 from toolchain.cpp.cmake.programs import ENVIRONMENT, Programs
 from toolchain.cpp.cmake.trees import UsersTree, find_tree
-from toolchain.cpp.system import Launch, Plan, Unavailable
+from toolchain.cpp.system import Launch, Plan
 from toolchain.findings import MESSAGE_CHARS, Tree, clip
-from toolchain.profile import Site
+from toolchain.profile import Site, Unavailable
 from toolchain.transcript import Transcript
 
 TEST_SECONDS = 180  # Turns a hang into a failed test, where the project sets no limit of its own.

@@ -11,8 +11,8 @@ from persistence.layout import PROJECT_FILE
 from persistence.project_file import BuildSettings
 from toolchain.cpp.cmake.cache import Variable, read_cache, test_switches
 from toolchain.cpp.cmake.plan import UNDISCOVERED, generated_commands
-from toolchain.cpp.system import Unavailable
 from toolchain.findings import read_text
+from toolchain.profile import Unavailable
 
 BUILD_FILES = {
     "Ninja": "build.ninja",

@@ -6,9 +6,9 @@ from bus.messages.evidence import Diagnostic, TestCase
 from toolchain.cpp.debug.children import may_have_children
 from toolchain.cpp.debug.session import FRAMES, TIMER, Question, Session, debug, follows_children
 from toolchain.cpp.debug.stacks import Stack, merged, read_stacks
-from toolchain.cpp.system import Launch, Unavailable
+from toolchain.cpp.system import Launch
 from toolchain.findings import NOWHERE, Finding, Tree
-from toolchain.profile import Site
+from toolchain.profile import Site, Unavailable
 
 HANG_SECONDS = 10  # It has hung once; its whole timeout is not waited for again.
 CRASH_SECONDS = 20  # Beyond twice the time that the crash took to come.

@@ -5,9 +5,9 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from toolchain.cpp.system import BuildSystem, Launch, Unavailable
+from toolchain.cpp.system import BuildSystem, Launch
 from toolchain.findings import MESSAGE_CHARS, clip
-from toolchain.profile import Site
+from toolchain.profile import Site, Unavailable
 
 
 def launch_of_test(system: BuildSystem, pattern: str) -> Launch:

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from toolchain.capture import Capture
 from toolchain.cpp.debug.children import FOLLOWER
-from toolchain.cpp.system import Launch, Unavailable
-from toolchain.profile import Site
+from toolchain.cpp.system import Launch
+from toolchain.profile import Site, Unavailable
 
 FRAMES = 64  # A whole stack overflow takes minutes to print.
 LLDB_FRAMES_WITH_LOCALS = 16  # lldb needs two commands for each.

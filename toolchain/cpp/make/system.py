@@ -18,9 +18,10 @@ from toolchain.cpp.make.recursion import Whereabouts, delegated, with_sub_makes_
 from toolchain.cpp.make.rehearsal import FOLDER, STEP, Rehearsal
 from toolchain.cpp.output.tests import TestOutput
 from toolchain.cpp.shell import Command, commands, entries, lines_of
-from toolchain.cpp.system import Launch, Plan, Unavailable
+from toolchain.cpp.system import Launch, Plan
+from toolchain.cpp.systems import MAKEFILES
 from toolchain.findings import NOWHERE, Finding, read_text
-from toolchain.profiles import MAKEFILES
+from toolchain.profile import Unavailable
 from toolchain.transcript import Transcript
 
 UNITS_REHEARSED = 4000  # More would not fit on a command line.

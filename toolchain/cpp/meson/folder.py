@@ -10,9 +10,8 @@ from typing import Any
 
 from toolchain.cpp.adapter import program, write_own
 from toolchain.cpp.cmake.programs import ENVIRONMENT
-from toolchain.cpp.system import Unavailable
 from toolchain.findings import NOWHERE, Finding, Tree, read_text
-from toolchain.profile import Site
+from toolchain.profile import Site, Unavailable
 from toolchain.transcript import Transcript
 
 OPTION_FILES = ("meson.options", "meson_options.txt")

@@ -20,9 +20,9 @@ from toolchain.cpp.meson.folder import (
     own_folder,
 )
 from toolchain.cpp.output.tests import TestOutput
-from toolchain.cpp.system import Entry, Launch, Plan, Target, Unavailable
+from toolchain.cpp.system import Entry, Launch, Plan, Target
 from toolchain.findings import Tree, read_text
-from toolchain.profile import Site
+from toolchain.profile import Site, Unavailable
 from toolchain.transcript import Transcript
 
 LOG = "air-testlog"  # Leaves the user's own testlog alone.

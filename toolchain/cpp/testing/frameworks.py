@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from toolchain.capture import Capture
-from toolchain.cpp.system import Launch, Unavailable
+from toolchain.cpp.system import Launch
 from toolchain.cpp.testing.direct import TEST_SECONDS
-from toolchain.profile import Site
+from toolchain.profile import Site, Unavailable
 from toolchain.transcript import COLOUR
 
 LIST_SECONDS = 10  # A `main` that ignores its arguments would run every case instead.

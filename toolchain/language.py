@@ -1,0 +1,60 @@
+"""What a language declares. Commands import this as they start, so it imports nothing heavy."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from toolchain.profile import Analyzer, Profile, Site
+
+
+class Language(ABC):
+    """An entry point in `aircoding.languages` names an instance.
+
+    Its module, too, must be quick to import: the methods import what they need. A `folder` is
+    the project's root or one below it. Vendored code and mixed projects are the core's business.
+    """
+
+    title: str  # As people write it.
+    manifests: tuple[str, ...]  # Names of files, one of which is in the folder of each project.
+    suffixes: frozenset[str]  # Of its code, in lower case and with the dot.
+    configuration: tuple[str, ...] = ()  # Globs for the names of other build and lock files.
+
+    def is_present(self, folder: Path) -> bool:
+        """Whether a folder that has one of the manifests has something to build or test.
+
+        A manifest with only a formatter's settings does not count. It starts no process, reads
+        a file or two at most, and says yes to a malformed one, so that the build reports it.
+        """
+        return True
+
+    def includes(self, folder: Path, inner: Path) -> bool:
+        """Whether building and testing `folder` covers this language's project below it, as a
+        workspace covers its members. If not, that one is built and tested by itself."""
+        return True
+
+    @abstractmethod
+    def describe(self, folder: Path) -> str:
+        """One sentence for the model: what `build` and `test` run here."""
+
+    @abstractmethod
+    def profile(self, site: Site) -> Profile: ...
+
+    def analyzers(self, site: Site) -> Sequence[Analyzer]:
+        """Those that suit this project. The core keeps only the findings that are new."""
+        return ()
+
+    def readable(self, folder: Path) -> Sequence[Path]:
+        """What the sandbox must show, even under /tmp: a toolchain's home, an environment."""
+        return ()
+
+    def writable(self, folder: Path) -> Sequence[Path]:
+        """Caches outside the project that exist. Only data: never a folder with programs or
+        settings that would later run outside the sandbox, nor one that the project names."""
+        return ()
+
+    def is_code(self, path: str) -> bool:
+        return PurePosixPath(path).suffix.lower() in self.suffixes
