@@ -1,0 +1,15 @@
+cmake_minimum_required(VERSION 3.16)
+project(cache CXX)
+set(CMAKE_CXX_STANDARD 17)
+add_compile_options(-Wall -Werror)
+find_package(Threads REQUIRED)
+link_libraries(Threads::Threads)
+
+add_library(cache src/cache.cpp)
+target_include_directories(cache PUBLIC src)
+
+enable_testing()
+add_executable(cache_test tests/cache_test.cpp)
+target_link_libraries(cache_test PRIVATE cache)
+add_test(NAME cache_test COMMAND cache_test)
+set_tests_properties(cache_test PROPERTIES TIMEOUT 5)

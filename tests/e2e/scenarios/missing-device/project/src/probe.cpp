@@ -1,0 +1,3 @@
+#include "probe.h"
+
+int celsius(unsigned char raw) { return raw; }
