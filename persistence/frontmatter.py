@@ -14,6 +14,7 @@ FILE_BYTES = 256 * 2**10  # Keeps a stranger's file from filling memory.
 FENCED = re.compile(r"(\s*---[ \t]*\n)(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
 KEY = re.compile(r"([\w-]+)[ \t]*:")
 PLAIN = re.compile(r"""([\w-]+)[ \t]*:\s+([^\s"'\[{|>&*!#].*?)(?:\s+#.*)?\s*""")
+LOOSE = re.compile(r"^([\w-]+)[ \t]*:(?: *[>|][+-]?$)?(.*(?:\n[ \t-].*)*)", re.MULTILINE)
 
 IsPrivate = Callable[[str], bool]  # Of a path with its links resolved.
 
@@ -42,9 +43,7 @@ def entries(folder: Path) -> list[Path]:
 
 def read_document(path: Path, is_private: IsPrivate | None = None) -> Document:
     """`is_private` is for a project's file, which could be a link to the user's credentials."""
-    if is_private and is_private(os.path.realpath(path)):
-        raise ConfigError(f"{path}:1: it links to a private place. Put the file itself here.")
-    text = _text(path)
+    text = _text(path, is_private)
     if not (fenced := FENCED.match(text)):
         cure = "Start it with `key: value` lines between two `---` lines."
         raise ConfigError(f"{path}:1: it has no frontmatter. {cure}")
@@ -57,7 +56,19 @@ def read_document(path: Path, is_private: IsPrivate | None = None) -> Document:
     return Document(path, fields, lines, text[fenced.end() :].strip())
 
 
-def _text(path: Path) -> str:
+def read_loosely(path: Path, is_private: IsPrivate | None = None) -> Document:
+    """For commands, whose frontmatter is optional and often no YAML: `argument-hint: [a] [b]`."""
+    text = _text(path, is_private)
+    if not ((fenced := FENCED.match(text)) and (pairs := LOOSE.findall(fenced[2]))):
+        return Document(path, {}, {}, text.strip())
+    values = ((key.lower(), " ".join(value.split())) for key, value in pairs)
+    fields = {key: re.sub(r"""^(["'])(.*)\1$""", r"\2", value) for key, value in values if value}
+    return Document(path, fields, {}, text[fenced.end() :].strip())
+
+
+def _text(path: Path, is_private: IsPrivate | None) -> str:
+    if is_private and is_private(os.path.realpath(path)):
+        raise ConfigError(f"{path}:1: it links to a private place. Put the file itself here.")
     try:
         if not path.is_file():  # Opening a pipe could block for ever.
             raise ConfigError(f"{path}:1: it is not a file. Mend the link, or remove it.")

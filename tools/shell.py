@@ -71,10 +71,10 @@ def run_command(
         timeout=timeout,
     )
     learn_root(root)
-    text = mask(_clean(output.capture.content().decode(errors="replace"))).rstrip()
+    text = mask(clean(output.capture.content().decode(errors="replace"))).rstrip()
     text, artifact = _shortened(text.encode(), command, display)
     return ToolOutput(
-        text="\n".join(filter(None, [text, *_notes(result, timeout)])) or "(no output)",
+        text="\n".join(filter(None, [text, *exit_notes(result, timeout)])) or "(no output)",
         is_error=result.timed_out or result.code != 0,
         exit_code=result.code,
         artifact=artifact,
@@ -98,7 +98,7 @@ def _shortened(whole: bytes, command: str, display: Display) -> tuple[str, Artif
     return head.decode(errors="ignore") + gap + tail.decode(errors="ignore"), artifact
 
 
-def _notes(result: Exit, timeout: float) -> list[str]:
+def exit_notes(result: Exit, timeout: float) -> list[str]:
     notes = []
     if result.timed_out:
         notes.append(f"[timed out and ended after {timeout:g} s]")
@@ -127,10 +127,10 @@ class _Output:
         if end and time.monotonic() >= self._due:
             # Whole lines only, since half a secret cannot be told from other text.
             start = self._pending.find(b"\n") + 1 if len(self._pending) == LIVE_BYTES else 0
-            self._display.show(mask(_clean(self._pending[start:end].decode(errors="replace"))))
+            self._display.show(mask(clean(self._pending[start:end].decode(errors="replace"))))
             self._pending, self._due = self._pending[end:], time.monotonic() + QUIET_SECONDS
 
 
-def _clean(text: str) -> str:
+def clean(text: str) -> str:
     text = ESCAPES.sub("", text)
     return OVERWRITTEN.sub("", text).replace("\r", "") if "\r" in text else text

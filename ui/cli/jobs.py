@@ -19,6 +19,7 @@ from persistence.permissions import MODES, load_policy, refuse_shipped_state
 from persistence.text import decode
 from persistence.tuning import load_config
 from ui.cli.app import this_project
+from ui.custom_commands import expand
 from ui.headless import Request, Run, submit
 from ui.killed import offer_to_resume
 from ui.launch import models_for, start_cluster
@@ -84,7 +85,8 @@ def run(
     )
     if goal and config.tracker == "github":
         _check_github(project, prompt, direct, criteria)
-    request = Request("/flow " * flow + _text(prompt), terms, direct, model, aim if goal else None)
+    text = expand(_text(prompt), project, terms.policy)
+    request = Request("/flow " * flow + text, terms, direct, model, aim if goal else None)
     session = session_of(project) if carry_on else None
     if not carry_on and (offer := offer_to_resume(project)):
         click.echo(offer, err=True)

@@ -8,8 +8,9 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from persistence.errors import ConfigError
+from persistence.layout import Project
 from ui.items import Listing
-from ui.tui import actions, permissions, undoing, viewers
+from ui.tui import actions, custom, permissions, undoing, viewers
 from ui.tui.dialogs import Picker
 
 if TYPE_CHECKING:
@@ -52,11 +53,13 @@ class SlashCommand:
 async def _help(desk: "Desk", _: str) -> None:
     rows = [(f"/{c.name}", c.help + f" (Ctrl+X {c.leader})" * bool(c.leader)) for c in COMMANDS]
     desk.show(Listing(title="Commands", rows=list(rows)))
+    custom.show_help(desk)
     desk.show(Listing(title="Keys", rows=KEYS))
 
 
 async def _palette(desk: "Desk", _: str) -> None:
     choices = [(command.name, f"/{command.name}", command.help) for command in COMMANDS]
+    choices += [(name, f"/{name}", help) for name, help in custom.listed(desk.project)]
     if len(desk.app.screen_stack) > 1:
         return
     if name := await desk.app.push_screen_wait(Picker("Commands", choices)):
@@ -142,14 +145,17 @@ COMMANDS = [
 ]
 
 
-def find(text: str) -> tuple[SlashCommand | None, str]:
+def find(text: str, project: Project, queued: bool) -> tuple[SlashCommand | None, str]:
     """The command that the text names, with its argument. `/tmp is full, why?` names none."""
     line = re.sub(r"^!\s*(?=\S)", "/shell ", text.strip())
-    if not (found := re.fullmatch(r"/([\w-]+)(?:\s+(.*))?", line, re.DOTALL)):
+    if not (found := re.fullmatch(r"/([\w.:-]+)(?:\s+(.*))?", line, re.DOTALL)):
         return None, ""
     for command in COMMANDS:
         if found[1].lower() in (command.name, *command.aliases):
             return command, found[2] or ""
-    if os.path.exists(f"/{found[1]}"):
+    if called := custom.catalog(project).called_by(line):
+        own, arguments = called
+        return SlashCommand(own.name, own.description, partial(custom.run, own, queued)), arguments
+    if os.path.exists(f"/{found[1]}") or re.search("[.:]", found[1]):
         return None, ""
     raise ConfigError(f"There is no /{found[1]}. See /help; Up brings back what you typed.")

@@ -26,7 +26,7 @@ from ui.items import Call, Item, Listing, Note
 from ui.launch import models_for, start_cluster
 from ui.projection import Projection
 from ui.sessions import session_of, summarise
-from ui.tui import commands
+from ui.tui import commands, custom
 from ui.tui.connection import Connection
 from ui.tui.first_start import set_up_a_model
 from ui.tui.screen import Screen
@@ -103,7 +103,7 @@ class Desk:
 
     async def begin(self) -> None:
         opening = self.opening
-        self.app.prompt.commands = [(each.name, each.help) for each in commands.COMMANDS]
+        custom.offer(self)
         try:
             if opening.budget:
                 self.terms = Terms(attended=True, budget=parse_budget(opening.budget))
@@ -205,7 +205,7 @@ class Desk:
         return build_confinement(self.policy())
 
     async def enter(self, text: str, queued: bool) -> None:
-        command, argument = commands.find(text)
+        command, argument = commands.find(text, self.project, queued)
         if self.opening.observe and not (command and command.observers):
             raise ConfigError("This TUI only observes. Attach without --observe to take part.")
         try:

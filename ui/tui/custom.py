@@ -1,0 +1,59 @@
+"""The user's own slash commands in the TUI. Their files are read afresh at each use."""
+
+import asyncio
+from queue import SimpleQueue
+from typing import TYPE_CHECKING
+
+from bus.messages.policy import Amendment
+from persistence.layout import Project
+from tools.host import Consent
+from ui.custom_commands import Catalog, CustomCommand, find_commands, prompt_of
+from ui.inert import one_line
+from ui.items import Listing, Note
+from ui.tui.dialogs import Question
+
+if TYPE_CHECKING:
+    from ui.tui.desk import Desk
+
+
+def catalog(project: Project) -> Catalog:
+    from ui.tui.commands import COMMANDS
+
+    return find_commands(project, {name for c in COMMANDS for name in (c.name, *c.aliases)})
+
+
+def listed(project: Project) -> list[tuple[str, str]]:
+    own = catalog(project).commands.values()
+    return [(each.name, one_line(f"{each.hint} {each.description}".strip())) for each in own]
+
+
+def offer(desk: "Desk") -> None:
+    """Give the prompt every command to complete."""
+    from ui.tui.commands import COMMANDS
+
+    desk.app.prompt.commands = [(each.name, each.help) for each in COMMANDS] + listed(desk.project)
+
+
+def show_help(desk: "Desk") -> None:
+    offer(desk)
+    if rows := listed(desk.project):
+        desk.show(Listing(title="Your commands", rows=[(f"/{name}", help) for name, help in rows]))
+    for problem in catalog(desk.project).problems.values():
+        desk.show(Note(text=problem, level="warning"))
+
+
+async def run(command: CustomCommand, queued: bool, desk: "Desk", arguments: str) -> None:
+    answers: SimpleQueue[str | None] = SimpleQueue()
+    loop = asyncio.get_running_loop()
+
+    def confirm(title: str, detail: str, _always: Amendment | None) -> Consent:
+        question = Question(title, detail, [("no", "No", "n"), ("yes", "Yes", "y")])
+        loop.call_soon_threadsafe(lambda: desk.app.push_screen(question, answers.put))
+        return "given" if answers.get() == "yes" else "refused"
+
+    policy = desk.policy()
+    try:
+        text = await asyncio.to_thread(prompt_of, command, arguments, desk.project, policy, confirm)
+    finally:
+        answers.put(None)  # Quitting must not wait for an answer.
+    await desk.submit(text, queued=queued)
