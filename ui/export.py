@@ -33,15 +33,15 @@ def _section(item: Item) -> str:
         case Speech() if item.text:
             return f"**{item.role}:** {item.text}"
         case Call(output=output) if output:
-            body = _fenced(output.diff, "diff") if output.diff else _fenced(output.text)
-            return f"{_fenced(f'{item.name} {one_line(item.subject, 500)}')}\n\n{body}"
+            body = fenced(output.diff, "diff") if output.diff else fenced(output.text)
+            return f"{fenced(f'{item.name} {one_line(item.subject, 500)}')}\n\n{body}"
         case Handover() if item.task:
             return f"### {item.name} ({item.about})"
         case Verdict() if item.is_document or item.role == "researcher":
             heading = f"{item.role.capitalize()} ({item.status}):"
             points = "\n".join(f"- {point}" for point in item.points)
             plan = item.role == "planner"
-            summary = _fenced(item.result.summary) if plan else item.result.summary
+            summary = fenced(item.result.summary) if plan else item.result.summary
             return "\n\n".join(filter(None, [heading, summary, points]))
         case Verdict(result=VerifierResult()):
             return f"Verifier ({item.status}): {item.result.summary}"
@@ -56,6 +56,6 @@ def _section(item: Item) -> str:
     return ""
 
 
-def _fenced(text: str, language: str = "") -> str:
+def fenced(text: str, language: str = "") -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"

@@ -15,6 +15,7 @@ from persistence import config
 from persistence.errors import ConfigError
 from persistence.layout import PROJECT_FILE, Project, Session
 from persistence.local import prepare_local
+from persistence.permissions import refuse_shipped_state
 from persistence.project_file import parse_project_file
 from persistence.secrets import secret_files, secret_variables, secrets_in
 from persistence.text import printable
@@ -22,6 +23,8 @@ from tools import masking
 
 if TYPE_CHECKING:
     from persistence.session.journal import Journal
+
+PROMPT_CHARACTERS = 2_000_000  # More fits no model's window.
 
 
 @contextmanager
@@ -78,6 +81,16 @@ def start_cluster(
         tied=tied,
     )
     return Cluster.start(order, config.key_variables(models))
+
+
+def cluster_for(
+    project: Project, session: Session | None, model: str | None, *, tied: bool
+) -> tuple[Cluster, bool]:
+    """The session's cluster, and whether we have started it."""
+    refuse_shipped_state(project)
+    if session and (cluster := Cluster.find(session)):
+        return cluster, False
+    return start_cluster(project, session, models_for(session, model), tied=tied), True
 
 
 def running_clusters(project: Project) -> Iterator[Cluster]:

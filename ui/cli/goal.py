@@ -23,10 +23,11 @@ from persistence.layout import Project, Session
 from persistence.permissions import MODES, load_policy
 from persistence.tuning import load_config
 from ui.cli.app import this_project
-from ui.cli.jobs import as_json, cluster_for
+from ui.cli.jobs import as_json
 from ui.goals import goal_rows, latest_goal, terms_to_adopt
 from ui.headless import CARRY_ON, Request, Run
 from ui.inert import inert
+from ui.launch import cluster_for
 from ui.link import Link
 
 STAGES = get_args(Stage)

@@ -7,26 +7,24 @@ from collections.abc import Sequence
 
 import click
 
-from actors.runtime.cluster import Cluster, ClusterGone
+from actors.runtime.cluster import ClusterGone
 from bus.client import Refused
 from bus.messages.goal import GoalTerms
 from bus.messages.job import Terms
 from bus.messages.policy import Mode
 from persistence.config import parse_budget
 from persistence.errors import ConfigError
-from persistence.layout import Project, Session
-from persistence.permissions import MODES, load_policy, refuse_shipped_state
+from persistence.layout import Project
+from persistence.permissions import MODES, load_policy
 from persistence.text import decode
 from persistence.tuning import load_config
 from ui.cli.app import this_project
 from ui.custom_commands import expand
 from ui.headless import Request, Run, submit
 from ui.killed import offer_to_resume
-from ui.launch import models_for, start_cluster
+from ui.launch import PROMPT_CHARACTERS, cluster_for
 from ui.link import Link
 from ui.sessions import session_of
-
-PROMPT_CHARACTERS = 2_000_000  # More fits no model's window.
 
 as_json = click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
 
@@ -145,13 +143,3 @@ def _text(prompt: str) -> str:
     if not prompt.strip():
         raise ConfigError("The prompt is empty. Say what you want done.")
     return prompt
-
-
-def cluster_for(
-    project: Project, session: Session | None, model: str | None, *, tied: bool
-) -> tuple[Cluster, bool]:
-    """The session's cluster, and whether we have started it."""
-    refuse_shipped_state(project)
-    if session and (cluster := Cluster.find(session)):
-        return cluster, False
-    return start_cluster(project, session, models_for(session, model), tied=tied), True

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from persistence.errors import ConfigError
 from persistence.layout import Project
 from ui.items import Listing
+from ui.meanings import STAGES
 from ui.tui import actions, custom, permissions, undoing, viewers
 from ui.tui.dialogs import Picker
 
@@ -122,13 +123,7 @@ COMMANDS = [
     SlashCommand("memory", "list, search, show, promote or forget", _memory, offline=True),
     SlashCommand("compact", "summarise Main's conversation now", actions.compact),
     SlashCommand("init", "scan the project, and record its profile", actions.init, lingers=True),
-    _stage("setup", "record how to build, test and release, in AGENTS.md"),
-    _stage("requirements", "clarify a wish into a PRD"),
-    _stage("design", "design it, and stop there"),
-    _stage("tasks", "split the design into vertical slices"),
-    _stage("code", "carry out those tasks, test first"),
-    _stage("flow", "triage, then go from design to review"),
-    _stage("release", "propose a version, and publish on your yes"),
+    *(_stage(name, help) for name, help in STAGES.items()),
     SlashCommand("new", "start a new session", actions.new, ("clear",), "n", offline=True),
     _local("sessions", "go to another session", actions.sessions, ("resume",), "l"),
     _local("export", "write the session as Markdown", actions.export, leader="x"),

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Literal, TypeVar
 
 from actors.runtime.cluster import Cluster, ClusterGone
 from bus.client import Refused
-from bus.codec import BadMessage
 from bus.messages.base import Cancel, Command, Done, Message
 from bus.messages.builder import RunCommand
 from bus.messages.cluster import StartActor
@@ -17,17 +16,17 @@ from bus.messages.job import AttendJob, Interrupt, SetMode, Submit, Terms
 from bus.messages.policy import Confinement, Policy
 from bus.messages.store import Page, Recap, Recorded
 from persistence.config import MissingKey, parse_budget
-from persistence.errors import ConfigError, StorageError
+from persistence.errors import ConfigError
 from persistence.layout import Session
 from persistence.permissions import load_policy, refuse_shipped_state
 from persistence.tuning import load_config
 from tools.guard.notices import protection_notices
+from ui.connection import USER_ERRORS, Connection
 from ui.items import Call, Item, Listing, Note
-from ui.launch import models_for, start_cluster
+from ui.launch import PROMPT_CHARACTERS, models_for, start_cluster
 from ui.projection import Projection
 from ui.sessions import session_of, summarise
 from ui.tui import commands, custom
-from ui.tui.connection import Connection
 from ui.tui.first_start import set_up_a_model
 from ui.tui.screen import Screen
 
@@ -35,9 +34,7 @@ if TYPE_CHECKING:
     from ui.tui.app import AirApp
 
 RECAP_EVENTS = 240  # Shown on attaching, and added by each page back.
-PROMPT_CHARACTERS = 2_000_000
 SETTLE_SECONDS = 0.02
-USER_ERRORS = (ConfigError, StorageError, OSError, Refused, ClusterGone, BadMessage)
 
 Answer = TypeVar("Answer", bound=Message)
 
@@ -140,7 +137,7 @@ class Desk:
         """Go to that session, or to a new one. The one before is left only once that has worked."""
         cluster, model = await asyncio.to_thread(self._reach, session)
         await self.leave()
-        self.connection = Connection(cluster, self.screen.arrived, self._ended)
+        self.connection = Connection(cluster, "tui", self.screen.arrived, self._ended)
         recap = await self.ask("store", Recap(events=RECAP_EVENTS), Page)
         self._paged_to = recap.head
         self.screen.begin(cluster.session, model, recap)

@@ -1,4 +1,4 @@
-"""The TUI's thread on the bus, so that neither side ever waits for the other."""
+"""An asynchronous front end's thread on the bus, so that neither side ever waits for the other."""
 
 import asyncio
 import os
@@ -11,18 +11,21 @@ from contextvars import copy_context
 from typing import TypeVar
 
 from actors.runtime.cluster import Cluster, ClusterGone
-from bus.client import Unanswered, expected
+from bus.client import Refused, Unanswered, expected
+from bus.codec import BadMessage
 from bus.messages.base import Command, Envelope, Message
+from persistence.errors import ConfigError, StorageError
 from ui.link import Link
 
 INBOX_EVENTS = 10_000  # While the app is held up, live events beyond these are dropped.
+USER_ERRORS = (ConfigError, StorageError, OSError, Refused, ClusterGone, BadMessage)
 
 Answer = TypeVar("Answer", bound=Message)
 
 
 class Connection:
     def __init__(
-        self, cluster: Cluster, arrived: Callable[[], None], ended: Callable[[str], None]
+        self, cluster: Cluster, kind: str, arrived: Callable[[], None], ended: Callable[[str], None]
     ) -> None:
         """`arrived` says that `inbox` has events; `ended` why the cluster has gone."""
         self.cluster = cluster
@@ -35,7 +38,7 @@ class Connection:
         self._over: Future[str] = Future()
         self._over_in_loop = asyncio.wrap_future(self._over)
         self._closing = False
-        threading.Thread(target=self._serve, daemon=True).start()
+        threading.Thread(target=self._serve, args=[kind], daemon=True).start()
 
     @property
     def alive(self) -> bool:
@@ -67,8 +70,8 @@ class Connection:
             self._orders.append(order)
             os.write(self._waker, b".")
 
-    def _serve(self) -> None:
-        link, reason = Link(self.cluster, "tui"), ""
+    def _serve(self, kind: str) -> None:
+        link, reason = Link(self.cluster, kind), ""
         try:
             while not self._closing:
                 if link.bus.poll(None, [self._wake]):
