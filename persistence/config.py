@@ -4,7 +4,7 @@ import os
 import re
 import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args
+from typing import Any, Literal, TypeVar, get_args
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel, RootModel, ValidationError, field_validator
@@ -13,9 +13,7 @@ from bus.messages.conversation import Budget
 from bus.messages.settings import ModelSettings, Provider
 from persistence import layout
 from persistence.errors import ConfigError
-
-if TYPE_CHECKING:
-    from yaml import Node
+from persistence.settings_text import Location, Name, content_of, parse_yaml, place_of, unknown_key
 
 Model = TypeVar("Model", bound=BaseModel)
 Role = Literal[
@@ -72,55 +70,42 @@ class _KeysFile(RootModel[dict[str, str]]):
 
 def read_yaml(path: Path, model: type[Model]) -> Model:
     """A missing or empty file gives the model's defaults."""
-    try:
-        data, root = _parse(path, path.read_bytes())
-    except FileNotFoundError:
-        data, root = None, None
-    except OSError as error:
-        raise ConfigError(f"{path}: {error.strerror}. Make it a file that you can read.") from error
-    try:
-        return model.model_validate({} if data is None else data)
-    except ValidationError as error:
-        # A misspelt key is both unknown and missing, and the first says more.
-        fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-        where = ".".join(str(part) for part in fault["loc"] if part != "[key]") or "the file"
-        advice = {
-            "extra_forbidden": f"unknown key `{where}`. Correct its spelling, or remove it.",
-            "missing": f"`{where}` is missing. Add it.",
-            "model_type": f"`{where}` should be a mapping. Write it as `key: value` lines.",
-        }.get(fault["type"], f"`{where}`: {fault['msg']}. Correct it.")
-        raise ConfigError(f"{path}:{_line(root, fault['loc'])}: {advice}") from error
+    content = content_of(path)
+    return validated(model, parse_yaml(path, content), path, content)
 
 
-def _parse(path: Path, content: bytes) -> tuple[object, "Node | None"]:
-    import yaml
+def validated(model: type[Model], data: Any, name: Name, content: bytes) -> Model:
+    """`data` is what was parsed from `content`, a YAML or JSON file."""
+    while True:
+        try:
+            return model.model_validate({} if data is None else data)
+        except ValidationError as error:
+            # A misspelt key is both unknown and missing, and the first says more.
+            fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+            if fault["type"] != "extra_forbidden" and _drop_if_blank(data, fault["loc"]):
+                continue
+            where = ".".join(str(part) for part in fault["loc"] if part != "[key]") or "the file"
+            advice = {
+                "extra_forbidden": unknown_key(where),
+                "missing": f"`{where}` is missing. Add it.",
+                "model_type": f"`{where}` should be a mapping of keys to values. Write it as one.",
+            }.get(fault["type"], f"`{where}`: {fault['msg']}. Correct it.")
+            # The cause would quote the value, which may be a key.
+            raise ConfigError(f"{place_of(name, content, fault['loc'])}: {advice}") from None
 
-    try:
-        return yaml.safe_load(content), yaml.compose(content, yaml.SafeLoader)
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        cure = "Check the indentation (spaces, not tabs), quotes and brackets."
-        raise ConfigError(f"{path}:{line}: {error.problem}. {cure}") from error
-    except yaml.YAMLError as error:
-        raise ConfigError(f"{path} is not readable text. Save it as UTF-8.") from error
-    except ValueError as error:  # PyYAML takes 2025-13-45 for a date.
-        raise ConfigError(f"{path}: {error}. Put that value in quotes.") from error
+
+def _drop_if_blank(data: Any, location: Location) -> bool:
+    """A heading whose entries are all commented out means the default."""
+    for part in location[:-1]:
+        data = data.get(part) if isinstance(data, dict) else None
+    if not (location and isinstance(data, dict) and data.get(location[-1], "") is None):
+        return False
+    del data[location[-1]]
+    return True
 
 
-def _line(node: "Node | None", location: tuple[int | str, ...]) -> int:
-    """Of the deepest part of `location` that the file has."""
-    from yaml import MappingNode, SequenceNode
-
-    line = 0
-    for part in location:
-        if isinstance(node, MappingNode):
-            for key, value in node.value:
-                if key.value == str(part):
-                    line, node = key.start_mark.line, value
-        elif isinstance(node, SequenceNode) and part in range(len(node.value)):
-            node = node.value[part]
-            line = node.start_mark.line
-    return line + 1
+def place_in(path: Path, *location: int | str) -> str:
+    return place_of(path, content_of(path), location)
 
 
 def _built_in(name: str) -> dict[str, Any]:
@@ -149,12 +134,28 @@ def load_models(choice: str | None = None) -> ModelSettings:
     for role, model in settings.roles.items():
         if model not in TIERS and "/" not in model:
             raise ConfigError(
-                f"{_models_path()}: unknown tier `{model}` for {role}. "
+                f"{place_in(_models_path(), 'roles', role)}: unknown tier `{model}` for {role}. "
                 f"Use {', '.join(TIERS)} or PROVIDER/MODEL."
             )
     for model in models_in_use(settings):
-        provider_of(settings, model)
+        try:
+            provider_of(settings, model)
+        except ConfigError as error:
+            if not (location := _blamed(file, model, choice)):
+                raise
+            raise ConfigError(f"{place_in(_models_path(), *location)}: {error}") from error
     return settings
+
+
+def _blamed(file: _ModelsFile, model: str, choice: str | None) -> Location:
+    """Where the file spoils this model; empty if the fault lies elsewhere."""
+    name, _, rest = model.partition("/")
+    if rest and name in file.providers:
+        return "providers", name, "base_url"
+    uses: dict[Location, str | None] = {(tier,): getattr(file, tier) for tier in TIERS}
+    uses |= {("roles", role): named for role, named in file.roles.items()}
+    in_file = model != choice and not (rest and name in BUILT_IN)
+    return next((location for location, named in uses.items() if in_file and named == model), ())
 
 
 def _usual_default() -> str:
@@ -206,8 +207,13 @@ def _check_address(name: str, provider: Provider) -> None:
         )
 
 
+def saved_keys() -> dict[str, str]:
+    """Variable -> key."""
+    return read_yaml(_keys_path(), _KeysFile).root
+
+
 def _known_keys(variables: set[str]) -> dict[str, str]:
-    saved = read_yaml(_keys_path(), _KeysFile).root
+    saved = saved_keys()
     keys = {v: os.environ.get(v, "").strip() or saved.get(v, "").strip() for v in variables}
     return {variable: key for variable, key in keys.items() if key}
 
@@ -222,7 +228,7 @@ def save_key(variable: str, key: str) -> None:
     import yaml
 
     path = _keys_path()
-    keys = read_yaml(path, _KeysFile).root | {variable: key.strip()}
+    keys = saved_keys() | {variable: key.strip()}
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:  # Mode 0600.

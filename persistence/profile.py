@@ -13,6 +13,7 @@ from persistence.errors import ConfigError, StorageError
 from persistence.git import put
 from persistence.layout import PROJECT_FILE, Project
 from persistence.project_file import SCHEMA_VERSION, parse_project_file
+from persistence.settings_text import has_comments, parse_json
 from persistence.text import printable
 
 UNKNOWN = "unknown"
@@ -76,7 +77,7 @@ def needs_migration(project: Project) -> bool:
 
 
 def save_profile(project: Project, profile: Profile, users: Profile) -> Path | None:
-    """`users` is a person's share of it. Returns the backup, if the file had to be migrated."""
+    """`users` is a person's share of it. Returns the backup, if it was migrated or had comments."""
     old, file = _content(project), project.root / PROJECT_FILE
     document = _document(old)
     if not isinstance(earlier := document.get("profile", {}), dict):
@@ -90,7 +91,7 @@ def save_profile(project: Project, profile: Profile, users: Profile) -> Path | N
     )
     (state := project.local / "state").mkdir(parents=True, exist_ok=True)
     backup = None
-    if old is not None and needs_migration(project):
+    if old is not None and (needs_migration(project) or has_comments(old)):
         backup = state / f"project-{time.strftime('%Y%m%d-%H%M%S')}.json"
         backup.write_bytes(old)
     try:
@@ -123,4 +124,4 @@ def _content(project: Project) -> bytes | None:
 def _document(content: bytes | None) -> dict[str, Any]:
     """As the user wrote it, with no defaults filled in."""
     parse_project_file(content)
-    return dict(json.loads(content)) if content and content.strip() else {}
+    return dict(parse_json(PROJECT_FILE, content or b"") or {})

@@ -1,13 +1,15 @@
 """.air/shared/project.json: what the user has settled about a project."""
 
-import json
 from typing import Literal
 
-from pydantic import BaseModel, PositiveInt, ValidationError
+from pydantic import BaseModel, PositiveInt
 
+from persistence.config import validated
 from persistence.errors import ConfigError
 from persistence.layout import PROJECT_FILE, Project
+from persistence.settings_text import parse_json, place_of
 
+PROFILED = ("project_id", "profile")  # `air init` writes them, and profile.py reads them.
 SCHEMA_VERSION = 1
 CHOICE = "build-system"  # In .air/local, as an answer is no change to the project.
 
@@ -36,16 +38,21 @@ class ProjectFile(BaseModel, extra="allow"):
 
 
 def parse_project_file(content: bytes | None) -> ProjectFile:
-    try:
-        document = json.loads(content) if content and content.strip() else {}
-        _refuse_newer(document)
-        return ProjectFile.model_validate(document)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        where = ".".join(map(str, fault["loc"])) or "the file"
-        raise ConfigError(f"{PROJECT_FILE}: `{where}`: {fault['msg']}. Correct it.") from error
-    except ValueError as error:
-        raise ConfigError(f"{PROJECT_FILE} is not JSON: {error}. Correct it.") from error
+    document = parse_json(PROJECT_FILE, content or b"")
+    _refuse_newer(document)
+    settings = validated(ProjectFile, document, PROJECT_FILE, content or b"")
+    for key in foreign_keys(settings):
+        from difflib import get_close_matches
+
+        if meant := get_close_matches(key.lower(), [*ProjectFile.model_fields, *PROFILED], 1, 0.75):
+            place = place_of(PROJECT_FILE, content or b"", [key])
+            raise ConfigError(f"{place}: unknown key `{key}`. Write `{meant[0]}`, or remove it.")
+    return settings
+
+
+def foreign_keys(settings: ProjectFile) -> list[str]:
+    """Those at the top that air does not read. They are kept, unless they look like a typo."""
+    return [key for key in settings.model_extra or () if key not in PROFILED]
 
 
 def _refuse_newer(document: object) -> None:

@@ -42,7 +42,7 @@ def describe(root: Path) -> str:
 def has_build(root: Path) -> bool:
     """It reads no settings, as every command calls it, also those that would mend them."""
     file = root / PROJECT_FILE
-    key = rb'"command"\s*:'
+    key = rb'"\0*c\0*o\0*m\0*m\0*a\0*n\0*d\0*"[\s\0]*:'  # In UTF-16 too.
     return bool(_present(root) or (file.is_file() and re.search(key, file.read_bytes())))
 
 

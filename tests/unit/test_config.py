@@ -6,6 +6,8 @@ from bus.messages.base import Data
 from bus.messages.conversation import Budget
 from persistence import config
 from persistence.errors import ConfigError
+from persistence.project_file import parse_project_file
+from ui.tui.preferences import Preferences
 
 LOCAL = 'providers:\n  local: {api: chat, base_url: "http://127.0.0.1:8080/v1", key_env: MY_KEY}\n'
 
@@ -36,6 +38,45 @@ def test_a_file_as_windows_saves_it(home, encoding):
     text = LOCAL + "default: local/通义/qwen\n"
     (home / "models.yaml").write_bytes(text.replace("\n", "\r\n").encode(encoding))
     assert config.load_models().default == "local/通义/qwen"
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "utf-8"])
+def test_comments_blank_sections_and_stray_tabs_change_nothing(home, encoding):
+    text = "# 本地模型\n" + LOCAL + "\t\ndefault:\tlocal/qwen\t# 默认\nroles:\n  # main: fast\n"
+    (home / "models.yaml").write_bytes(text.encode(encoding))
+    settings = config.load_models()
+    assert (settings.default, settings.roles) == ("local/qwen", {})
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_json_as_an_editor_saves_it(encoding):
+    text = '// ours\r\n{"build": {\r\n\t"command": "a // b,]", /* why\r\n */ },\r\n}'
+    assert parse_project_file(text.encode(encoding)).build.command == "a // b,]"
+    assert parse_project_file("// nothing".encode(encoding)) == parse_project_file(None)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ('/* a\n*/ {"build": {\n\t"prest": "a"}}', ":3: unknown key `build.prest`"),
+        ('{\n"biuld": {}}', ":2: unknown key `biuld`. Write `build`"),
+        ('{"build": {}\n"tests": {}}', ":2: not JSON"),
+        ('{"tests": {"excused": [\n"a",\n3]}}', ":3: `tests.excused.1`"),
+        ('{"build": {},\n"build": {}}', ":2: `build` is given on line 1 too"),
+    ],
+)
+def test_a_fault_in_json_has_its_line(text, words):
+    with pytest.raises(ConfigError) as caught:
+        parse_project_file(text.encode())
+    assert f"project.json{words}" in str(caught.value)
+
+
+def test_sound_preferences_count_and_the_rest_are_named(home):
+    (home / "ui.json").write_text('{"theme": "light", // mine\n"hud": "big",\n"colour": 1}')
+    preferences = Preferences.load()
+    assert (preferences.theme, preferences.hud) == ("light", "essential")
+    wrong, unknown = preferences.problems
+    assert "ui.json:2: `hud` should be full" in wrong and "ui.json:3: unknown key" in unknown
 
 
 def test_roles_tiers_and_the_choice(home):
@@ -69,7 +110,14 @@ def test_a_built_in_provider_can_be_amended(home):
         ("fast: nobody/x", "Unknown provider `nobody`"),
         ("providers: {x: {api: chat}}\ndefault: x/y", "`base_url`"),
         ("providers: {x: {api: chat, base_url: 'localhost:80'}}\ndefault: x/y", "`base_url`"),
-        ("default: 通义".encode("gbk"), "Save it as UTF-8"),
+        ("default: 通义".encode("gbk"), ":1: this is in some other encoding. Save it as UTF-8"),
+        ("fast: a/b\n\nfast: c/d", ":3: `fast` is given on line 1 too"),
+        ("# a\nfast: 2025-13-45", "models.yaml:2: "),
+        ("# a\nfast: a\x1bb", "models.yaml:2: there is a control character"),
+        ("# a\nroles:\n  main: nobody/x", "models.yaml:3: Unknown provider"),
+        ("default: x/y\nproviders:\n x:\n  api: chat\n  base_url: a", "yaml:5: Provider `x`"),
+        ("provders:", ":1: unknown key `provders`"),
+        ("[" * 600, "too deep"),
     ],
 )
 def test_a_fault_is_one_line(home, text, words):

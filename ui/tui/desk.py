@@ -110,6 +110,8 @@ class Desk:
             session = None if wanted is None else session_of(self.project, wanted)
             if not await self._open_with_a_key(session):
                 return
+            for problem in self.app.preferences.problems:
+                self.show(Note(text=problem, level="warning"))
             self.policy()
             await self.guarded(self._show_nodes())
             if opening.model:
