@@ -4,7 +4,7 @@ BIN := .venv/bin
 # CMake and Ninja come from PyPI only where the machine has none.
 CMAKE := $(shell command -v cmake >/dev/null && command -v ninja >/dev/null || echo ,cmake)
 
-.PHONY: demo test lint e2e
+.PHONY: demo test lint e2e dist
 
 demo: .venv/installed
 	$(BIN)/air demo
@@ -14,6 +14,10 @@ test: .venv/installed
 
 e2e: .venv/installed
 	$(BIN)/python -m tests.e2e.run tests/e2e/scenarios --both $(E2E_OPTIONS)
+
+dist: .venv/dist-installed
+	.ci/bundle/build $(BIN)/python
+	$(BIN)/pytest tests/e2e/test_packages.py $(PYTEST_OPTIONS)
 
 lint: .venv/lint-installed
 	$(BIN)/ruff check .
@@ -27,6 +31,6 @@ lint: .venv/lint-installed
 	$(BIN)/pip install --quiet --editable '.[test$(CMAKE)]'
 	touch $@
 
-.venv/lint-installed: .venv/installed
-	$(BIN)/pip install --quiet --editable '.[lint]'
+.venv/%-installed: .venv/installed
+	$(BIN)/pip install --quiet --editable '.[$*]'
 	touch $@

@@ -1,18 +1,17 @@
 """`air node join`: calls home for ever, and runs one `air node` for each connection."""
 
 import subprocess
-import sys
 import time
 from collections.abc import Callable
 
 import zmq
 from zmq.utils.monitor import recv_monitor_message
 
+from actors.runtime.boot import AIR
 from bus.sockets import Socket
 from bus.tunnel import SILENCE_MS, Broken, Tunnel, curve_socket
 from persistence.tickets import Ticket
 
-AIR = (sys.executable, "-P", "-E", "-c", "from ui.entry import main; main()")
 ERRANDS = (b"node", b"node facts")  # All that home may start here.
 RECONNECT_MS = 500
 PAUSE_SECONDS = 0.5

@@ -5,6 +5,8 @@ import os
 import sys
 from pkgutil import resolve_name
 
+AIR = (sys.executable, "-P", "-E", "-c", "from ui.entry import main; main()")
+
 
 def command(entry: str, fd: int) -> list[str]:
     # -P and -E keep the user's project off sys.path: it may well have a `tools/` or a `bus.py`.

@@ -99,7 +99,8 @@ def _kept_in(temporary: list[Path], view: View) -> list[Path]:
 
 
 def _needed(network: bool) -> list[Path]:
-    names = [sys.prefix, sys.base_prefix, spawner.__file__, *["/etc/resolv.conf"] * network]
+    names = [sys.executable, sys.prefix, sys.base_prefix, spawner.__file__]
+    names += ["/etc/resolv.conf"] * network
     return [path for path in (*map(real, names), *map(Path, NIXOS)) if path.exists()]
 
 

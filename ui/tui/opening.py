@@ -7,6 +7,7 @@ import sys
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from actors.runtime.boot import AIR
 from persistence.layout import Project
 from ui.tui.terminal import prepare_terminal
 
@@ -47,5 +48,5 @@ def open_tui(opening: Opening) -> int:
     if farewell := app.run():
         print(farewell, file=sys.stderr if app.return_code else sys.stdout)
     if app.return_code == TO_THE_DEMO:
-        os.execv(sys.executable, [sys.executable, "-P", sys.argv[0], "demo"])
+        os.execv(sys.executable, [*AIR, "demo"])
     return app.return_code or 0
