@@ -56,11 +56,12 @@ def _pack(file: IO[bytes], theirs: Platform, say: Callable[[str], None]) -> None
     ):
         for package in PACKAGES:
             archive.add(TOP / package, package, filter=_without_caches)
-        release = metadata.version("aircoding")
-        about = f"Metadata-Version: 2.1\nName: aircoding\nVersion: {release}\n".encode()
-        entry = tarfile.TarInfo(f"aircoding-{release}.dist-info/METADATA")
-        entry.size = len(about)
-        archive.addfile(entry, io.BytesIO(about))
+        own = metadata.distribution("aircoding")
+        for name in ("METADATA", "entry_points.txt"):  # The second names the built-in plugins.
+            content = (own.read_text(name) or "").encode()
+            entry = tarfile.TarInfo(f"aircoding-{own.version}.dist-info/{name}")
+            entry.size = len(content)
+            archive.addfile(entry, io.BytesIO(content))
         if runs_ours(theirs, unpack.describe()):
             for path in (path for library in libraries for path in library.files or ()):
                 if path.parts[0] != ".." and path.suffix != ".pyc":
