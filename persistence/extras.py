@@ -13,7 +13,10 @@ from persistence.listing import is_build_tree, list_files
 MOST_FILES = 5000
 MOST_BYTES = 256 * 2**20
 OWN_FOLDERS = (".git", ".air")
-OBJECTS = (".o", ".obj", ".d")  # They would pass for built from the copy's sources.
+# They would pass for built from the copy's sources.
+OBJECTS = (".o", ".obj", ".d", ".pyc", ".tsbuildinfo")
+# Environments and caches: part of one is worse than none, and they point at the checkout.
+INSTALLED_MARKS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
 
 
 def copy_extras(root: Path, copy: Path, pulse: Pulse) -> None:
@@ -28,7 +31,7 @@ def copy_extras(root: Path, copy: Path, pulse: Pulse) -> None:
         folders += [
             folder / name
             for name in inner
-            if name not in (*OWN_FOLDERS, *links) and not is_build_tree(bytes(root / folder / name))
+            if name not in (*OWN_FOLDERS, *links) and not _is_derived(root / folder / name)
         ]
         # What cannot be read, or has no place in that tree, the copy has to do without.
         if not (inner or names):
@@ -43,3 +46,8 @@ def copy_extras(root: Path, copy: Path, pulse: Pulse) -> None:
                     (copy / folder).mkdir(parents=True, exist_ok=True)
                     shutil.copy2(root / path, copy / path, follow_symlinks=False)
                     files, room = files + 1, room - size
+
+
+def _is_derived(folder: Path) -> bool:
+    installed = any(os.path.exists(folder / mark) for mark in INSTALLED_MARKS)
+    return installed or folder.name == "node_modules" or is_build_tree(bytes(folder))

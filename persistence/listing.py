@@ -23,6 +23,8 @@ NEVER_LISTED = (
     "meson-private/",
     "meson-info/",
     "meson-logs/",
+    "node_modules/",
+    "__pycache__/",
 )
 
 

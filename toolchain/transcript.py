@@ -26,7 +26,11 @@ class Transcript:
         return round(time.monotonic() - self._started, 3)
 
     def run(
-        self, argv: Sequence[str], read: Callable[[str], None], env: Mapping[str, str] | None = None
+        self,
+        argv: Sequence[str],
+        read: Callable[[str], None],
+        env: Mapping[str, str] | None = None,
+        timeout: float | None = None,
     ) -> Exit:
         root = self._site.root
         self.commands.append(shlex.join(word.removeprefix(f"{root}/") for word in argv))
@@ -45,7 +49,7 @@ class Transcript:
             skimmer.take(lines + end)
 
         skimmer = Skimmer(parse)
-        ended = self._site.runner.run(argv, cwd=root, output=output, env=env)
+        ended = self._site.runner.run(argv, cwd=root, output=output, env=env, timeout=timeout)
         if unfinished:
             output(b"\n")
         skimmer.end()

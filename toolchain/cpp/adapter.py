@@ -18,6 +18,7 @@ from toolchain.cpp.output.tests import TestOutput
 from toolchain.cpp.system import Entry, Launch, Plan, Target
 from toolchain.findings import Finding, Tree
 from toolchain.jobs import compile_jobs
+from toolchain.own import write_own
 from toolchain.profile import Site, Unavailable
 from toolchain.transcript import Transcript
 
@@ -120,13 +121,6 @@ class Adapter(ABC):
         path = self.site.build_root / "compile_commands.json"
         write_own(path, json.dumps(listed))
         return path
-
-
-def write_own(path: Path, text: str) -> None:
-    """Into a folder where a build may have left a link under that name."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.unlink(missing_ok=True)
-    path.write_text(text)
 
 
 def program(names: Sequence[str], package: str) -> str:

@@ -1,9 +1,8 @@
 """What one test source checks: its cases, their assertions, and what switches them off."""
 
 import re
-from collections import Counter
-from dataclasses import dataclass, field
 
+from toolchain.checks import Case
 from toolchain.cpp.audit.tokens import Token, closing, live_tokens, statement_end
 from toolchain.cpp.files import words
 
@@ -20,16 +19,6 @@ SKIP = re.compile(
 CONSTANT = re.compile(r"(?:(?:true|false|nullptr|\d[\w.]*|\"[^\"]*\"|[^\w\s\"]+) ?)*")
 ALWAYS = re.compile(r"\|\| (?:true|1)(?: \)| ,|$)|^(?:true|1) \|\||^(.+) (?:[=<>]=|,) \1$")
 DEFINE = re.compile(r"#define (\w+) ?\(([^)]*)\)(.*)")
-
-
-@dataclass
-class Case:
-    path: str
-    name: str  # Empty for all that is outside a case: fixtures, helpers, a home-made harness.
-    checks: Counter[str] = field(default_factory=Counter)
-    skips: Counter[str] = field(default_factory=Counter)
-    guards: set[str] = field(default_factory=set)  # The #if conditions that its checks depend on.
-    body: list[str] = field(default_factory=list)
 
 
 def read_cases(path: str, content: bytes) -> list[Case]:
