@@ -9,6 +9,7 @@ from actors.tasks import Attempt, Task
 from bus.messages.base import Message
 from bus.messages.builder import CommandFinished, CommandStarted, TestsFinished
 from bus.messages.cluster import AgentExited, AgentStarted
+from bus.messages.conversation import Image
 from bus.messages.evidence import Receipt
 from bus.messages.goal import GoalCreated
 from bus.messages.job import (
@@ -51,6 +52,7 @@ class Job:
     started: JobStarted
     words: list[str] = field(default_factory=list)  # All that the user has said in it.
     messages: list[str] = field(default_factory=list)  # The ids of those words.
+    attached: dict[str, list[Image]] = field(default_factory=dict)  # By those ids.
     start_tree: str = ""  # Empty until something may write.
     tasks: list[Task] = field(default_factory=list)  # Main's, so without the parts of plans.
     pauses: dict[str, str] = field(default_factory=dict)  # Who waits for more budget, and why.
@@ -67,6 +69,10 @@ class Job:
     @property
     def id(self) -> str:
         return self.started.job
+
+    @property
+    def images(self) -> list[Image]:
+        return [image for images in self.attached.values() for image in images]
 
     @property
     def policy(self) -> Policy:
@@ -154,7 +160,7 @@ class Ledger:
     @property
     def earlier_words(self) -> list[str]:
         jobs = (job for job in self.jobs.values() if job.finished and not job.rewound)
-        return [text for job in jobs for text in job.words]
+        return [text for job in jobs for text in (*job.words, *(i.caption for i in job.images))]
 
     @property
     def unchecked(self) -> list[Job]:
@@ -178,6 +184,7 @@ class Ledger:
             case UserSpoke():
                 self.unheard[event.id] = event
             case UserHeard():
+                self.jobs[event.job].attached[event.id] = self.unheard[event.id].images
                 self.jobs[event.job].words.append(self.unheard.pop(event.id).text)
                 self.jobs[event.job].messages.append(event.id)
             case UndoNoticed():

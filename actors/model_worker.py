@@ -121,9 +121,15 @@ class ModelWorker(Worker):
                 self._unheard_move = False
             if not dialogue.may_be_asking:
                 self.before_asking(dialogue)
+                self._show_images(dialogue)
                 self._warn_of_time(dialogue)
             self.state = self.state_for(None)
             dialogue.ask(job, self.task.id, self._tier())
+
+    def _show_images(self, dialogue: Dialogue) -> None:
+        for image in self.ledger.jobs[self.task.created.job].images:
+            if (source := f"image-{image.hash}") not in dialogue.transcript.reported:
+                dialogue.say("The user attached this.", source, pinned=True, images=[image])
 
     def _tier(self) -> str:
         if self.launch.role in ("executor", "debugger") and self.task.made_for("fresh look"):

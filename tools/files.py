@@ -82,8 +82,16 @@ def load(workspace: Workspace, file: Path) -> tuple[bytes, Text]:
 
 
 def load_address(workspace: Workspace, address: str) -> str:
+    return plain(open_address(workspace, address))
+
+
+def open_address(workspace: Workspace, address: str) -> bytes:
     if (content := workspace.host.open(address)) is None:
         raise ToolError(f"There is no {address}. Copy the address exactly as it was given.")
+    return content
+
+
+def plain(content: bytes) -> str:
     return Text(content.decode(errors="replace"), "utf_8").plain
 
 

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import Literal, Protocol
 
 from bus.messages.builder import Inquiry
-from bus.messages.conversation import ToolOutput
+from bus.messages.conversation import Image, ToolOutput
 from bus.messages.evidence import Artifact, BuildResult, TestResult
 from bus.messages.policy import Amendment, Confinement, Policy
+from persistence.images import Picture
 
 Consent = Literal["given", "refused", "nobody there"]
 
@@ -48,6 +49,8 @@ class Host(Display, Protocol):
 
     def intend(self, path: str, before: str, after: str) -> None:
         """Record durably that a file is about to go from one hash to another."""
+
+    def keep_image(self, picture: Picture) -> Image: ...
 
     def open(self, address: str) -> bytes | None:
         """What is at an address such as `artifact:HASH`, if anything is."""

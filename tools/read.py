@@ -5,6 +5,7 @@ from itertools import islice
 from pydantic import Field
 
 from bus.messages.conversation import ToolOutput
+from persistence import images
 from persistence.text import each_line
 from tools import files
 from tools.masking import learn_file, learn_root, mask
@@ -17,7 +18,7 @@ LINE_CHARS = 2000
 
 
 class Read(Tool):
-    """Read a text file or an `artifact:` address. Each line is shown as NUMBER|TEXT."""
+    """Read a text file, an image or an `artifact:` address. Each line is shown as NUMBER|TEXT."""
 
     name = "read"
     path: str = Field(min_length=1)
@@ -27,8 +28,13 @@ class Read(Tool):
     @files.faults_explained()
     def run(self, workspace: Workspace) -> ToolOutput:
         if self.path.startswith(files.ADDRESSES):
-            return ToolOutput(text=self._page(files.load_address(workspace, self.path)))
+            raw = files.open_address(workspace, self.path)
+            if images.is_fitted(raw):
+                return shown(workspace, raw, self.path)
+            return ToolOutput(text=self._page(files.plain(raw)))
         file = files.locate(workspace, self.path)
+        if file.suffix.lower() in images.SUFFIXES and file.exists():
+            return shown(workspace, files.read_bytes(file), files.name_of(workspace, file))
         raw, text = files.load(workspace, file)
         learn_root(workspace.root)
         learn_file(file)
@@ -54,6 +60,14 @@ class Read(Tool):
         if (following := first + len(page)) <= total:
             page.append(f"[{total} lines in all; read on with offset={following}]")
         return "\n".join(page)
+
+
+def shown(workspace: Workspace, raw: bytes, name: str) -> ToolOutput:
+    try:
+        image = workspace.host.keep_image(images.fit(raw, name))
+    except images.BadImage as error:
+        raise ToolError(str(error)) from error
+    return ToolOutput(text=image.caption, images=[image])
 
 
 def numbered(number: int, line: str) -> str:

@@ -1,6 +1,7 @@
 """Follows one job to its end with no TUI."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -13,8 +14,10 @@ from bus.messages.goal import EditGoal, GoalChange, GoalTerms
 from bus.messages.job import JobFinished, Outcome, RaiseBudget, SetMode, Submit, Terms, UserHeard
 from bus.messages.store import Recorded
 from persistence.errors import ConfigError, StorageError
+from persistence.images import Picture
 from persistence.layout import Project
 from tools.guard.notices import protection_notices
+from ui.images import attach
 from ui.link import Link
 from ui.printer import JsonPrinter, LinePrinter
 from ui.projection import Projection
@@ -43,6 +46,7 @@ class Request:
     model: str | None = None
     goal: GoalTerms | Literal["resume"] | None = None
     more: Budget | None = None  # For a goal that is resumed.
+    pictures: Sequence[Picture] = ()
 
 
 def submit(link: Link, request: Request) -> str:
@@ -52,7 +56,8 @@ def submit(link: Link, request: Request) -> str:
     if request.direct is not None:
         link.bus.call("main", SetMode(direct=request.direct), Recorded)
     id = f"{link.bus.name}-prompt"
-    message = Submit(text=request.text, terms=request.terms, goal=request.goal)
+    images = attach(link.bus, request.pictures)
+    message = Submit(text=request.text, terms=request.terms, goal=request.goal, images=images)
     link.bus.call("main", message, Recorded, id)
     return id
 

@@ -100,7 +100,12 @@ class Projection:
     def _job(self, event: Message, time: float) -> list[Item]:
         match event:
             case UserHeard():
-                return [UserWords(text=self.ledger.jobs[event.job].words[-1])]
+                heard = self.ledger.jobs[event.job]
+                names = (f"attached: {image.name}" for image in heard.attached[event.id])
+                return [
+                    UserWords(text=heard.words[-1]),
+                    *(Note(text=n, level="news") for n in names),
+                ]
             case AttemptStarted():
                 self._roles[event.conversation] = event.role
                 self.team.join(event)

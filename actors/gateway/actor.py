@@ -4,6 +4,7 @@ import hashlib
 import logging
 import threading
 from collections.abc import Callable
+from pathlib import Path
 
 from actors.context.history import HISTORY_TYPES
 from actors.gateway.answer import Shown
@@ -17,7 +18,9 @@ from bus.messages.base import Done, Envelope, Event, Failure, Message
 from bus.messages.cluster import Launch
 from bus.messages.conversation import Ask, ChooseModel, ModelChosen, Notice
 from bus.messages.store import Fetch, Spent, Tally
+from persistence.artifacts import Artifacts
 from persistence.errors import ConfigError
+from persistence.layout import Session
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +29,7 @@ class Gateway(Actor):
     def __init__(self, launch: Launch, line: Line) -> None:
         assert launch.models, "the gateway is launched with the model settings"
         self._core = Core(launch.models, launch.keys)
+        self._artifacts = Artifacts(Session(Path(launch.session)).artifacts)
         self._recovered = threading.Event()
         self._choosing = threading.Lock()
         self._streaming: dict[str, Live] = {}  # By command id.
@@ -66,7 +70,7 @@ class Gateway(Actor):
         self._recovered.wait()
         live = self._streaming[errand.command.id] = Live(ask)
         try:
-            return self._core.answer(ask, _BusPort(self.bus, ask, errand, live))
+            return self._core.answer(ask, _BusPort(self.bus, ask, errand, live, self._artifacts))
         finally:
             del self._streaming[errand.command.id]
 
@@ -92,7 +96,10 @@ class Gateway(Actor):
 
 
 class _BusPort:
-    def __init__(self, bus: Client, ask: Ask, errand: Errand, live: Live) -> None:
+    def __init__(
+        self, bus: Client, ask: Ask, errand: Errand, live: Live, artifacts: Artifacts
+    ) -> None:
+        self._artifacts = artifacts
         self._bus, self._ask, self._live = bus, ask, live
         self._lock = threading.Lock()
         self._action: Callable[[], None] = lambda: None
@@ -112,6 +119,9 @@ class _BusPort:
             conversation=self._ask.conversation, types=HISTORY_TYPES, since=self._ask.since
         )
         return [envelope.message for envelope in self._bus.fetch(query)]
+
+    def artifact(self, hash: str) -> bytes | None:
+        return self._artifacts.open(hash)
 
     def tally(self) -> Spent:
         return self._bus.call("store", Tally(job=self._ask.job), Spent)

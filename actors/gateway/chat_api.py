@@ -9,6 +9,7 @@ from actors.gateway.answer import Answer, Json, Show
 from actors.gateway.dialect import (
     CACHE_MARK,
     Dialect,
+    Inline,
     Result,
     gpt_version,
     is_openai_reasoner,
@@ -57,16 +58,29 @@ class Chat(Dialect):
             fields["reasoning_effort"] = self.provider.effort
         return fields
 
-    def user(self, results: list[Result], texts: list[str], last: bool) -> list[Json]:
-        messages = [{"role": "tool", "tool_call_id": r.call, "content": r.text} for r in results]
-        if texts:
+    def user(
+        self, results: list[Result], texts: list[str], images: list[Inline], last: bool
+    ) -> list[Json]:
+        messages: list[Json] = [
+            {"role": "tool", "tool_call_id": r.call, "content": r.text} for r in results
+        ]
+        parts: list[Json] = []
+        for result in results:  # A tool's message takes only text.
+            if result.images:
+                parts += [_text(f"From call {result.call}:"), *map(_image, result.images)]
+        if parts or images:
+            parts += [*map(_image, images), _text("\n\n".join(texts) or "Go on.")]
+            messages.append({"role": "user", "content": parts})
+        elif texts:
             messages.append({"role": "user", "content": "\n\n".join(texts)})
         return [*messages[:-1], self._marked(messages[-1])] if last else messages
 
     def _marked(self, message: Json) -> Json:
         if not self._is_routed_claude:
             return message
-        return message | {"content": [{"type": "text", "text": message["content"], **CACHE_MARK}]}
+        content = message["content"]
+        *parts, last = [_text(content)] if isinstance(content, str) else content
+        return message | {"content": [*parts, last | CACHE_MARK]}
 
     def assistant(self, content: list[Block]) -> list[Json]:
         text = "\n".join(block["text"] for block in content if block["type"] == "text")
@@ -81,6 +95,14 @@ class Chat(Dialect):
 
     def answer(self, show: Show) -> Answer:
         return _Answer(show)
+
+
+def _text(text: str) -> Json:
+    return {"type": "text", "text": text}
+
+
+def _image(image: Inline) -> Json:
+    return {"type": "image_url", "image_url": {"url": image.url}}
 
 
 def _call(block: Block) -> Json:

@@ -82,7 +82,7 @@ class Core:
             text = f"{ask.conversation} works with {model.name}, as {ask.why}."
             self._notice(text, port, f"{ask.job} {ask.conversation}")
         try:
-            reply = self._buy(ask, model, found, port)
+            reply, found = self._buy_with_what_it_takes(ask, model, found, port)
         except Fault as fault:
             self._keep(ask.conversation, found)
             return Failure(kind=fault.kind, reason=self._explain(fault, model))
@@ -109,7 +109,7 @@ class Core:
         if epochs[-1:] != [ask.epoch] or end != ask.position:
             reason = f"{ask.conversation} is not at position {ask.position} of epoch {ask.epoch}."
             return Failure(kind="conflict", reason=reason)
-        return Transcript(model.name, model.dialect, history)
+        return Transcript(model.name, model.dialect, history, port.artifact)
 
     def _keep(self, conversation: str, transcript: Transcript) -> None:
         with self._lock:
@@ -119,6 +119,22 @@ class Core:
                 len(kept) > KEPT_CONVERSATIONS or sum(t.size for t in kept.values()) > KEPT_BYTES
             ):
                 del kept[next(iter(kept))]
+
+    def _buy_with_what_it_takes(
+        self, ask: Ask, model: Model, transcript: Transcript, port: Port
+    ) -> tuple[ModelReplied, Transcript]:
+        """Images that the model has taken before stay, as its thinking is signed over them."""
+        try:
+            return self._buy(ask, model, transcript, port), transcript
+        except Fault as fault:
+            if not _blames_images(fault, transcript):
+                raise
+            unseen, why = transcript.untried, fault.reason
+        without = Transcript(model.name, model.dialect, port.history(), port.artifact, unseen)
+        reply = self._buy(ask, model, without, port)
+        text = f"{model.name} goes on without an image. {why}. To have it seen, change the model."
+        self._notice(text, port, f"{ask.job} {model.name} images")
+        return reply.model_copy(update={"unseen": unseen}), without
 
     def _buy(self, ask: Ask, model: Model, transcript: Transcript, port: Port) -> ModelReplied:
         for attempt in itertools.count(1):
@@ -134,6 +150,8 @@ class Core:
             usage = model.bill(transcript, answer)
             account.add(usage)
             fault.reason = self._masked(fault.reason)
+            if _blames_images(fault, transcript):
+                fault.tries = 1
             _back_off(ask, fault, attempt, usage, port)
         account.add(reply.usage)
         self._warn(model, transcript, reply.usage, account, port)
@@ -169,6 +187,10 @@ class Core:
         variable = model.dialect.provider.key_env or "the provider's `key_env`"
         line = f"{fault.reason}. {fault.cure.replace('{key}', variable)}".strip()
         return line if fault.kind in ("budget", "interrupted") else f"{model.name}: {line}"
+
+
+def _blames_images(fault: Fault, transcript: Transcript) -> bool:
+    return bool(transcript.untried) and faults.may_be_about_images(fault)
 
 
 def _try_once(

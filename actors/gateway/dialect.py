@@ -6,6 +6,7 @@ in a block's `native` field, which reaches only the model that wrote it.
 
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import ClassVar, NamedTuple
 
 from actors.gateway.answer import Answer, Json, Show, Tokens
@@ -18,10 +19,22 @@ from bus.messages.settings import Provider
 CACHE_MARK = {"cache_control": {"type": "ephemeral", "ttl": "1h"}}
 
 
+class Inline(NamedTuple):
+    """An image, as a request carries it."""
+
+    media_type: str
+    base64: str
+
+    @property
+    def url(self) -> str:
+        return f"data:{self.media_type};base64,{self.base64}"
+
+
 class Result(NamedTuple):
     call: str
     text: str
     is_error: bool
+    images: Sequence[Inline] = ()
 
 
 class Dialect(ABC):
@@ -42,7 +55,9 @@ class Dialect(ABC):
         """The other fields."""
 
     @abstractmethod
-    def user(self, results: list[Result], texts: list[str], last: bool) -> list[Json]: ...
+    def user(
+        self, results: list[Result], texts: list[str], images: list[Inline], last: bool
+    ) -> list[Json]: ...
 
     @abstractmethod
     def assistant(self, content: list[Block]) -> list[Json]: ...

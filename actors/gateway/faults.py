@@ -23,6 +23,8 @@ BAD_KEY = re.compile(r"authentication_error|permission_error|invalid_api_key")
 UNKNOWN_MODEL = re.compile(r"not_found_error|model_not_found|not a valid model|model not exist")
 BAD_REQUEST = re.compile(r"invalid_request|invalid_prompt|_policy")
 SERVER_FLAGS = re.compile(r"--jinja|--enable-auto-tool-choice")
+NO_IMAGES = re.compile(r"\bimage|\bvision|multi-?modal", re.IGNORECASE)
+REFUSED = "The service refused the request"
 
 
 class Fault(Exception):
@@ -59,6 +61,12 @@ def refusal(explanation: str | None) -> Fault:
     return Fault(reason, "Reword the request, or choose another model with --model or /model.")
 
 
+def may_be_about_images(fault: Fault) -> bool:
+    """Servers that take none say so with a 400, a 404 or a 500, and not all say why."""
+    about = fault.reason.startswith(REFUSED) or NO_IMAGES.search(fault.reason)
+    return fault.kind == "model" and bool(about)
+
+
 def one_line(text: str) -> str:
     shown = "".join(c if c.isprintable() else " " for c in text[: 4 * QUOTED_CHARACTERS])
     return " ".join(shown.split())[:QUOTED_CHARACTERS].rstrip(".")
@@ -91,7 +99,7 @@ def diagnose(body: object, status: int = 200, headers: Mapping[str, str] = {}) -
     ):
         return _busy(said if status == 200 else f"{said} (HTTP {status})", _asked_wait(headers))
     cure = "Check this provider in models.yaml, or choose another model with --model or /model."
-    return Fault(f"The service refused the request ({said})", cure)
+    return Fault(f"{REFUSED} ({said})", cure)
 
 
 def _busy(reason: str, wait: float | None) -> Fault:

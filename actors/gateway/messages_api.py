@@ -4,7 +4,7 @@ from pydantic_core import to_json
 
 from actors.gateway import faults
 from actors.gateway.answer import Answer, Json, Show, Tokens
-from actors.gateway.dialect import CACHE_MARK, Dialect, Result
+from actors.gateway.dialect import CACHE_MARK, Dialect, Inline, Result
 from actors.gateway.listing import Listed, least
 from bus.messages.conversation import Block, EpochOpened
 
@@ -34,13 +34,15 @@ class Messages(Dialect):
             fields["output_config"] = {"effort": self.provider.effort}
         return fields
 
-    def user(self, results: list[Result], texts: list[str], last: bool) -> list[Json]:
+    def user(
+        self, results: list[Result], texts: list[str], images: list[Inline], last: bool
+    ) -> list[Json]:
         content: list[Block] = [
-            {"type": "tool_result", "tool_use_id": result.call, "content": result.text}
+            {"type": "tool_result", "tool_use_id": result.call, "content": _content(result)}
             | ({"is_error": True} if result.is_error else {})
             for result in results
         ]
-        content += [{"type": "text", "text": text} for text in texts]
+        content += [{"type": "text", "text": text} for text in texts] + [*map(_image, images)]
         if last:
             content[-1] |= CACHE_MARK
         return [{"role": "user", "content": content}]
@@ -50,6 +52,17 @@ class Messages(Dialect):
 
     def answer(self, show: Show) -> Answer:
         return _Answer(show)
+
+
+def _content(result: Result) -> str | list[Block]:
+    if not result.images:
+        return result.text
+    return [{"type": "text", "text": result.text}, *map(_image, result.images)]
+
+
+def _image(image: Inline) -> Block:
+    source = {"type": "base64", "media_type": image.media_type, "data": image.base64}
+    return {"type": "image", "source": source}
 
 
 class _Answer(Answer):

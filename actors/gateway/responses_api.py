@@ -1,10 +1,19 @@
 """The OpenAI Responses API, used without server-side state."""
 
+from collections.abc import Sequence
+
 from pydantic_core import to_json
 
 from actors.gateway import faults
 from actors.gateway.answer import Answer, Json, Show
-from actors.gateway.dialect import Dialect, Result, gpt_version, is_openai_reasoner, openai_tokens
+from actors.gateway.dialect import (
+    Dialect,
+    Inline,
+    Result,
+    gpt_version,
+    is_openai_reasoner,
+    openai_tokens,
+)
 from actors.gateway.listing import Listed
 from bus.messages.conversation import Block, EpochOpened
 
@@ -55,13 +64,15 @@ class Responses(Dialect):
             return True
         return False
 
-    def user(self, results: list[Result], texts: list[str], last: bool) -> list[Json]:
+    def user(
+        self, results: list[Result], texts: list[str], images: list[Inline], last: bool
+    ) -> list[Json]:
         items: list[Json] = [
-            {"type": "function_call_output", "call_id": result.call, "output": result.text}
+            {"type": "function_call_output", "call_id": result.call, "output": _output(result)}
             for result in results
         ]
         if texts:
-            items.append(_message("user", {"type": "input_text", "text": "\n\n".join(texts)}))
+            items.append(_message("user", *_parts("\n\n".join(texts), images)))
         return items
 
     def assistant(self, content: list[Block]) -> list[Json]:
@@ -72,8 +83,17 @@ class Responses(Dialect):
         return _Answer(show)
 
 
-def _message(role: str, part: Json) -> Json:
-    return {"type": "message", "role": role, "content": [part]}
+def _message(role: str, *parts: Json) -> Json:
+    return {"type": "message", "role": role, "content": list(parts)}
+
+
+def _output(result: Result) -> str | list[Json]:
+    return _parts(result.text, result.images) if result.images else result.text
+
+
+def _parts(text: str, images: Sequence[Inline]) -> list[Json]:
+    shown = ({"type": "input_image", "image_url": i.url, "detail": "auto"} for i in images)
+    return [{"type": "input_text", "text": text}, *shown]
 
 
 def _item(block: Block) -> Json:

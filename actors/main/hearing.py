@@ -62,7 +62,7 @@ class Hearing:
                 self._voice.say(
                     tagged("user_ran", f"{ran.tool} {ran.command}\n{ran.output.text}"), ran.id
                 )
-        self._voice.say(text, spoke.id, *events, pinned=True)
+        self._voice.say(text, spoke.id, *events, pinned=True, images=spoke.images)
 
     def tell_news(self, job: Job) -> bool:
         """Pass on one thing that the model has not heard. False if there is none."""

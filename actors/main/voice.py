@@ -1,5 +1,7 @@
 """Main's prompt and tools, which follow the mode, the stage and the goal."""
 
+from collections.abc import Sequence
+
 from actors.context.prompts import prompt
 from actors.main.calls import Delegate, Steer
 from actors.main.goal_tool import GoalCall
@@ -8,7 +10,7 @@ from actors.specialists.roster import Roster, load_roster
 from actors.stages.calls import CALLS
 from actors.step.dialogue import Dialogue
 from bus.messages.base import Event
-from bus.messages.conversation import Notice
+from bus.messages.conversation import Image, Notice
 from persistence.layout import Project
 from tools.catalog import READING, WORKING
 
@@ -19,10 +21,17 @@ class Voice:
         self._rosters: dict[int, Roster] = {}
         self.entering = ""  # The stage of the job that is about to start.
 
-    def say(self, text: str, source: str, *along: Event, pinned: bool = False) -> None:
+    def say(
+        self,
+        text: str,
+        source: str,
+        *along: Event,
+        pinned: bool = False,
+        images: Sequence[Image] = (),
+    ) -> None:
         self.equip()
         self._dialogue.introduce(text)
-        self._dialogue.say(text, source, *along, pinned=pinned)
+        self._dialogue.say(text, source, *along, pinned=pinned, images=images)
 
     def equip(self) -> None:
         job = self._ledger.open_job

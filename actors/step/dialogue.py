@@ -21,6 +21,7 @@ from bus.messages.conversation import (
     Ask,
     Block,
     EpochOpened,
+    Image,
     MessageAdded,
     ModelRefused,
     ModelReplied,
@@ -130,14 +131,16 @@ class Dialogue:
         *along: Event,
         pinned: bool = False,
         told: Told | None = None,
+        images: Sequence[Image] = (),
     ) -> None:
         message = MessageAdded(
             conversation=self.conversation,
             position=self.transcript.position,
-            text=text,
+            text="\n".join([text, *(image.caption for image in images)]),
             source=source,
             pinned=pinned,
             told=told,
+            images=list(images),
         )
         self._commit(*along, message)
         self.may_be_asking = False

@@ -21,10 +21,11 @@ from bus.messages.builder import (
     TestsFinished,
 )
 from bus.messages.context import OpenAddress
-from bus.messages.conversation import Delta, EditIntended, Notice, Step, ToolOutput
+from bus.messages.conversation import Delta, EditIntended, Image, Notice, Step, ToolOutput
 from bus.messages.evidence import Artifact, BuildResult, TestResult
 from bus.messages.policy import Amendment, Confinement, Policy
 from bus.messages.store import Content, KeepArtifact, Recorded
+from persistence.images import Picture
 from tools.host import Consent, Interrupted
 from tools.tool import ToolError
 
@@ -136,6 +137,10 @@ class BusHost:
     def keep(self, content: bytes, summary: str) -> Artifact:
         command = KeepArtifact(content=content, summary=summary)
         return self._actor.bus.call("store", command, Artifact)
+
+    def keep_image(self, picture: Picture) -> Image:
+        self._actor.bus.call("store", picture.keep, Artifact)
+        return picture.image
 
     def open(self, address: str) -> bytes | None:
         role = self._actor.model_role

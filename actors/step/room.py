@@ -5,12 +5,15 @@ from dataclasses import dataclass, field, replace
 from actors.context.history import TRIMMED_CHARACTERS
 from bus.messages.conversation import (
     EpochOpened,
+    Image,
     MessageAdded,
     ModelReplied,
     Shrunk,
     ToolFinished,
     Turn,
 )
+
+PIXELS_PER_CHARACTER = 225  # A token is about 750 pixels.
 
 Weight = tuple[int, str]  # A turn's characters, and its type.
 
@@ -51,9 +54,9 @@ class Room:
         characters = 0
         match turn:
             case MessageAdded():
-                characters = len(turn.text)
+                characters = len(turn.text) + _characters_of(turn.images)
             case ToolFinished():
-                characters = len(turn.output.text)
+                characters = len(turn.output.text) + _characters_of(turn.output.images)
             case ModelReplied():
                 characters, self.window = len(turn.text) + len(str(turn.calls)), turn.window
         self._weights[turn.position] = characters, turn.type
@@ -70,3 +73,7 @@ class Room:
                 break
             start = at if kind == ModelReplied.type else start
         return start
+
+
+def _characters_of(images: list[Image]) -> int:
+    return sum(image.width * image.height for image in images) // PIXELS_PER_CHARACTER

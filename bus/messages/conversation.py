@@ -39,6 +39,21 @@ class Budget(Data):
     dollars: float | None = None
 
 
+class Image(Data):
+    """Its bytes are the artifact with this hash."""
+
+    name: str
+    hash: str
+    media_type: str
+    width: int
+    height: int
+
+    @property
+    def caption(self) -> str:
+        """Outlasts the image in a conversation, and lets a model `read` it again."""
+        return f"[Image {self.name}, {self.width}x{self.height}, artifact:{self.hash[:12]}]"
+
+
 class ToolOutput(Data):
     text: str  # All that the model is shown; never empty.
     is_error: bool = False
@@ -47,6 +62,7 @@ class ToolOutput(Data):
     exit_code: int | None = None  # A shell command's.
     artifact: Artifact | None = None
     signatures: list[str] | None = None  # Of a build or test run: its errors, in order.
+    images: list[Image] = []
 
 
 class Step(Event):
@@ -104,6 +120,7 @@ class MessageAdded(Turn):
     source: str = ""  # What it reports, so that nothing is reported twice.
     pinned: bool = False  # The user's words, or a task: no summary replaces it.
     told: Told | None = None
+    images: list[Image] = []
 
 
 class ModelReplied(Turn):
@@ -115,6 +132,7 @@ class ModelReplied(Turn):
     broken_calls: dict[str, str] = {}  # Id -> why the call must not run, in words for the model.
     usage: Usage
     window: int = 0  # The model's context window, where known.
+    unseen: list[int] = []  # The positions of the images that this model has just refused.
 
     @property
     def text(self) -> str:

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from bus.messages.base import Command, Data, Event
-from bus.messages.conversation import Budget, Usage
+from bus.messages.conversation import Budget, Image, Usage
 from bus.messages.evidence import Receipt
 from bus.messages.goal import GoalTerms
 from bus.messages.policy import Amendment, Policy
@@ -37,6 +37,7 @@ class Submit(Command):
     goal: GoalTerms | Literal["resume"] | None = (
         None  # With terms, `text` is a new one's objective.
     )
+    images: list[Image] = []  # The store has them already.
 
 
 class AttendJob(Command):
@@ -93,6 +94,7 @@ class UserSpoke(Event):
     queued: bool
     review: bool
     goal: GoalTerms | Literal["resume"] | None = None
+    images: list[Image] = []
 
 
 class ModeChanged(Event):

@@ -56,6 +56,10 @@ class KeepArtifact(Command):
     summary: str
 
 
+class KeepImage(KeepArtifact):
+    opaque = True
+
+
 class OpenArtifact(Command):
     prefix: str  # Of its hash.
 

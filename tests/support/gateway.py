@@ -97,6 +97,9 @@ class Talk:
     def on_cancel(self, action):
         self.action = action
 
+    def artifact(self, hash):
+        return None
+
     def history(self):
         self.fetches += 1
         return [type(event).model_validate_json(event.model_dump_json()) for event in self.events]

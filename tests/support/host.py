@@ -26,6 +26,10 @@ class LocalHost:
         self.artifacts[digest(content)] = content
         return Artifact(hash=digest(content), size=len(content), summary=summary)
 
+    def keep_image(self, picture):
+        self.keep(picture.keep.content, picture.keep.summary)
+        return picture.image
+
     def open(self, address):
         prefix = address.removeprefix("artifact:") or "none"
         return next((kept for key, kept in self.artifacts.items() if key.startswith(prefix)), None)

@@ -4,6 +4,8 @@ import json
 import os
 import sys
 from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
 
 import click
 
@@ -21,6 +23,7 @@ from persistence.tuning import load_config
 from ui.cli.app import this_project
 from ui.custom_commands import expand
 from ui.headless import Request, Run, submit
+from ui.images import pictures_for
 from ui.killed import offer_to_resume
 from ui.launch import PROMPT_CHARACTERS, cluster_for
 from ui.link import Link
@@ -41,6 +44,14 @@ as_json = click.option("--json", "as_json", is_flag=True, help="One JSON object 
 @click.option("--yes", is_flag=True, help="Confirm plans in advance.")
 @click.option("--goal", is_flag=True, help="Go on until the verifier finds PROMPT met.")
 @click.option("--criterion", "criteria", multiple=True, help="One that the goal must meet.")
+@click.option(
+    "--image",
+    "-i",
+    "images",
+    multiple=True,
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Show the model this picture.",
+)
 @click.option("--permissions", type=click.Choice(MODES), help="What it may do unasked [auto].")
 @as_json
 def run(
@@ -55,6 +66,7 @@ def run(
     yes: bool,
     goal: bool,
     criteria: tuple[str, ...],
+    images: tuple[Path, ...],
     permissions: Mode | None,
     as_json: bool,
 ) -> None:
@@ -83,8 +95,11 @@ def run(
     )
     if goal and config.tracker == "github":
         _check_github(project, prompt, direct, criteria)
-    text = expand(_text(prompt), project, terms.policy)
-    request = Request("/flow " * flow + text, terms, direct, model, aim if goal else None)
+    text = "/flow " * flow + expand(_text(prompt), project, terms.policy)
+    note = partial(click.echo, err=True)
+    # What is piped in may be anybody's words, so only the argument is searched.
+    pictures = pictures_for(prompt, [Path(), project.root], note, images, terms.policy)
+    request = Request(text, terms, direct, model, aim if goal else None, pictures=pictures)
     session = session_of(project) if carry_on else None
     if not carry_on and (offer := offer_to_resume(project)):
         click.echo(offer, err=True)

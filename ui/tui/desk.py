@@ -10,7 +10,8 @@ from bus.client import Refused
 from bus.messages.base import Cancel, Command, Done, Message
 from bus.messages.builder import RunCommand
 from bus.messages.cluster import StartActor
-from bus.messages.conversation import ChooseModel
+from bus.messages.conversation import ChooseModel, Image
+from bus.messages.evidence import Artifact
 from bus.messages.goal import GoalTerms
 from bus.messages.job import AttendJob, Interrupt, SetMode, Submit, Terms
 from bus.messages.policy import Confinement, Policy
@@ -22,6 +23,7 @@ from persistence.permissions import load_policy, refuse_shipped_state
 from persistence.tuning import load_config
 from tools.guard.notices import protection_notices
 from ui.connection import USER_ERRORS, Connection
+from ui.images import pictures_for
 from ui.items import Call, Item, Listing, Note
 from ui.launch import PROMPT_CHARACTERS, models_for, start_cluster
 from ui.projection import Projection
@@ -242,7 +244,10 @@ class Desk:
             "nodes": self.choose_nodes(self._chosen_nodes),
         }
         terms = self.terms.model_copy(update=current)
-        message = Submit(text=text, terms=terms, queued=queued, review=review, goal=goal)
+        images = await self._attach(text, terms.policy)
+        message = Submit(
+            text=text, terms=terms, queued=queued, review=review, goal=goal, images=images
+        )
         seq = (await self.ask("main", message, Recorded)).seqs[-1]
         ledger = self.view.ledger
         # Until its job shows, an interrupt would find nothing to end.
@@ -250,6 +255,17 @@ class Desk:
             if self.screen.seq >= seq and (ledger.open_job or not ledger.unheard):
                 return
             await asyncio.sleep(SETTLE_SECONDS)
+
+    async def _attach(self, text: str, policy: Policy) -> list[Image]:
+        notes: list[str] = []
+        pictures = await asyncio.to_thread(
+            pictures_for, text, [self.project.root], notes.append, (), policy
+        )
+        for picture in pictures:
+            await self.ask("store", picture.keep, Artifact)
+        for note in notes:
+            self.show(Note(text=note, level="warning"))
+        return [picture.image for picture in pictures]
 
     async def interrupt(self) -> None:
         """The user's own commands if any run, or else the job."""

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from tests.support.standin.wire_cache import Lookup, PromptCache
 
 Json = dict[str, Any]
-HTTP_FAULTS = ("rate_limit", "overloaded", "server_error", "auth", "quota")
+HTTP_FAULTS = ("rate_limit", "overloaded", "server_error", "auth", "quota", "no_images")
 STREAM_FAULTS = ("disconnect", "stream_error", "stall")
 
 

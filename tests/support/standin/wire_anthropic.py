@@ -109,6 +109,7 @@ class Anthropic(Wire):
         "overloaded": ApiError("Overloaded", 529, "overloaded_error"),
         "server_error": ApiError("Internal server error", 500, "api_error"),
         "auth": ApiError("invalid x-api-key", 401, "authentication_error"),
+        "no_images": ApiError("Could not process image"),
         "quota": ApiError("Your credit balance is too low to access the Anthropic API."),
     }
 

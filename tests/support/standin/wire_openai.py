@@ -95,6 +95,7 @@ class OpenAI(Wire):
             "The server had an error while processing your request.", 500, "server_error"
         ),
         "auth": ApiError("Incorrect API key provided.", 401, code="invalid_api_key"),
+        "no_images": ApiError("image input is not supported", 500, "server_error"),
         "quota": ApiError(
             "You exceeded your current quota.", 429, "insufficient_quota", "insufficient_quota"
         ),

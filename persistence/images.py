@@ -1,0 +1,71 @@
+"""Makes of an image file one that every model API takes."""
+
+import hashlib
+import io
+import warnings
+from typing import NamedTuple
+
+from bus.messages.conversation import Image
+from bus.messages.store import KeepImage
+
+SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp")
+FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP")
+FILE_BYTES = 32 * 2**20
+PIXELS = 64_000_000  # A small file can unpack to more than there is memory for.
+EDGE = 1568  # Services scale a larger one down, and refuse one much larger.
+PNG_BYTES = 500_000  # Above this it is a photograph, and every later request carries it.
+
+
+class BadImage(Exception):
+    """The text names the cure."""
+
+
+class Picture(NamedTuple):
+    image: Image  # What messages carry, once the store has answered `keep`.
+    keep: KeepImage
+
+
+def fit(raw: bytes, name: str) -> Picture:
+    """Always encoded anew, which proves it sound and leaves its metadata behind."""
+    from PIL import Image as Pillow
+    from PIL import ImageOps
+
+    if len(raw) > FILE_BYTES:
+        raise BadImage(f"{name} has over {FILE_BYTES >> 20} MiB. Crop it or scale it down.")
+    too_large = BadImage(f"{name} has over {PIXELS // 10**6} megapixels. Crop it or scale it down.")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            source = Pillow.open(io.BytesIO(raw), formats=FORMATS)
+            if source.width * source.height > PIXELS:
+                raise too_large
+            upright = ImageOps.exif_transpose(source)
+            if upright.mode.startswith("I"):  # 16 bits, which `convert` would clip to white.
+                upright = upright.point(lambda value: value / 256)
+            drawn = upright.convert("RGBA")
+    except Pillow.DecompressionBombError:
+        raise too_large from None
+    except (OSError, ValueError, SyntaxError) as error:
+        kinds = "PNG, JPEG, GIF, WebP or BMP"
+        raise BadImage(f"{name} is damaged, or is no {kinds} image. Save it again.") from error
+    drawn.thumbnail((EDGE, EDGE))
+    flat = Pillow.new("RGB", drawn.size, "white")
+    flat.paste(drawn, mask=drawn)
+    kind = "png"
+    flat.save(packed := io.BytesIO(), kind)
+    if packed.tell() > PNG_BYTES:
+        kind = "jpeg"
+        flat.save(packed := io.BytesIO(), kind, quality=85)
+    content = packed.getvalue()
+    image = Image(
+        name=name,
+        hash=hashlib.sha256(content).hexdigest(),
+        media_type=f"image/{kind}",
+        width=flat.width,
+        height=flat.height,
+    )
+    return Picture(image, KeepImage(content=content, summary=name))
+
+
+def is_fitted(raw: bytes) -> bool:
+    """Whether it begins as what `fit` writes does."""
+    return raw.startswith((b"\x89PNG\r\n", b"\xff\xd8\xff"))
