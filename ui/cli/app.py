@@ -34,6 +34,7 @@ COMMANDS = {
     "node": "ui.cli.node:node",
     "trust": "ui.cli.trust:trust",
     "export": "ui.cli.clusters:export",
+    "acp": "ui.acp.command:acp",
     "tap": "ui.cli.tap:tap",
     "demo": "ui.demo.command:demo",
 }

@@ -1,0 +1,39 @@
+"""`air acp`."""
+
+import os
+import stat
+
+import click
+
+from bus.messages.job import Terms
+from bus.messages.policy import Mode
+from persistence.config import parse_budget
+from persistence.errors import ConfigError
+from persistence.permissions import MODES
+
+
+@click.command()
+@click.option("--direct/--no-direct", default=None, help="Main does the work itself.")
+@click.option("--model", "-m", metavar="PROVIDER/MODEL")
+@click.option("--budget", metavar="TOKENS|'$5'", help="For each request, over all roles [$20].")
+@click.option("--permissions", type=click.Choice(MODES), help="The mode to begin in [auto].")
+def acp(
+    direct: bool | None, model: str | None, budget: str | None, permissions: Mode | None
+) -> None:
+    """Serve an editor over the Agent Client Protocol.
+
+    Zed, JetBrains IDEs and Neovim start this command themselves. In Zed's settings.json:
+
+    \b
+    "agent_servers": {"air": {"type": "custom", "command": "air", "args": ["acp"]}}
+    """
+    limit = parse_budget(budget) if budget else Terms().budget
+    kinds = [os.fstat(stream).st_mode for stream in (0, 1)]
+    if not all(stat.S_ISFIFO(kind) or stat.S_ISSOCK(kind) for kind in kinds):
+        raise ConfigError("`air acp` talks to an editor over pipes. See `air acp --help`.")
+    import asyncio  # `air --help` does not wait for these.
+
+    from ui.acp.agent import serve
+    from ui.acp.chat import Options
+
+    asyncio.run(serve(Options(direct, model, limit, permissions)))

@@ -1,0 +1,74 @@
+"""The slash commands that an editor offers."""
+
+import asyncio
+import re
+from dataclasses import replace
+from functools import partial
+
+from acp import schema
+
+from persistence.layout import Project
+from ui.acp.chat import Chat, StopReason
+from ui.acp.custom import expand
+from ui.acp.prompts import Prompt
+from ui.custom_commands import Catalog, find_commands
+from ui.export import fenced
+from ui.meanings import STAGES
+from ui.undoing import heading, idle_history, rows
+
+WITH_WORDS = STAGES | {  # Main knows a stage by its name.
+    "review": "have the uncommitted changes reviewed",
+    "direct": "let Main edit and run things itself",
+}
+BARE = {
+    "done": "leave direct mode",
+    "undo": "take back the latest request's changes",
+    "redo": "bring them back",
+}
+
+
+def on_offer(project: Project) -> schema.AvailableCommandsUpdate:
+    own = _catalog(project).commands.values()
+    commands = [
+        *(_offer(name, text, "your words") for name, text in WITH_WORDS.items()),
+        *(_offer(name, text, "") for name, text in BARE.items()),
+        *(_offer(each.name, each.description, each.hint) for each in own),
+    ]
+    return schema.AvailableCommandsUpdate(available_commands=commands)
+
+
+def _catalog(project: Project) -> Catalog:
+    return find_commands(project, taken=WITH_WORDS | BARE)
+
+
+def _offer(name: str, description: str, hint: str) -> schema.AvailableCommand:
+    takes = schema.AvailableCommandInput(schema.UnstructuredCommandInput(hint=hint))
+    return schema.AvailableCommand(
+        name=name, description=description, input=takes if hint else None
+    )
+
+
+async def carry_out(chat: Chat, prompt: Prompt) -> StopReason:
+    """A prompt that names no command goes to Main as it is."""
+    found = re.fullmatch(r"\s*/(\S+)\s*(.*)", prompt.words, re.DOTALL)
+    name, rest = (found[1].lower(), found[2]) if found else ("", "")
+    match name:
+        case "undo" | "redo":
+            await chat.relay.say(await asyncio.to_thread(_move, chat.project, name))
+            return "end_turn"
+        case "direct" | "done":
+            return await chat.turn(replace(prompt, words=rest), direct=name == "direct")
+        case "review":
+            words = f"Review my uncommitted changes. {rest}".strip()
+            return await chat.turn(replace(prompt, words=words), review=True)
+    if name and (called := _catalog(chat.project).called_by(prompt.words)):
+        command, arguments = called
+        return await chat.turn(partial(expand, chat, command, replace(prompt, words=arguments)))
+    return await chat.turn(prompt)
+
+
+def _move(project: Project, name: str) -> str:
+    history = idle_history(project)
+    if (move := history.undo() if name == "undo" else history.redo()) is None:
+        return f"Nothing to {name}."
+    return heading(move) + "\n\n" + fenced("\n".join(map(" ".join, rows(move))))
