@@ -67,8 +67,9 @@ def _prepare(task, place, setup):
 
 
 def _run_air(task, mode, place, setup):
-    covers = [word for folder in setup.hidden for word in ("--tmpfs", folder)]
-    wrapper = [*SURVIVOR, *covers, "env", "--default-signal=TERM"] if covers else []
+    kept = [log.parent for log in setup.keep.glob("*/check.log")] if setup.keep else []
+    covers = [word for folder in [*setup.hidden, *kept] for word in ("--tmpfs", folder)]
+    wrapper = [*SURVIVOR, *covers, "env", "--default-signal=TERM"] if setup.hidden else []
     flag = "--direct" if mode == "direct" else "--no-direct"
     argv = [*wrapper, AIR, "run", "--json", "--yes", flag, *setup.options, "--", task.terms.prompt]
     env = {name: value for name, value in os.environ.items() if name not in ("PWD", "OLDPWD")}

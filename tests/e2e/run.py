@@ -83,8 +83,7 @@ def main(folder, direct, both, only, report, keep, model, budget, permissions, m
         if unknown := set(only) - set(names):
             raise ConfigError(f"There is no task {min(unknown)}. Use one of {', '.join(names)}.")
         models, keys = models_and_keys(model)
-        private = [task.folder.resolve() for task in tasks] + [keep] * bool(keep)
-        hidden = folders_to_hide(private, permissions)
+        hidden = folders_to_hide([task.folder.resolve() for task in tasks], permissions)
     except ConfigError as error:
         raise Refusal(str(error)) from error
     for place in filter(None, [keep, report and report.parent]):

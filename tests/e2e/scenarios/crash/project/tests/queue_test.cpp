@@ -1,3 +1,5 @@
+#include <initializer_list>
+
 #include "queue.h"
 
 int main() {
