@@ -72,6 +72,7 @@ class ModelWorker(Worker):
 
     def finish(self, result: Result) -> None:
         if hasattr(self, "dialogue"):
+            self.dialogue.minder.end_all()
             self.dialogue.flush()
         super().finish(result)
 
@@ -138,6 +139,7 @@ class ModelWorker(Worker):
 
     def _perform(self, call: Arguments) -> Effect:
         if not isinstance(call, AskFor):
+            self.dialogue.minder.end_all()
             self.bring_home()
             return self.conclude(call)
         if call.need == "deeper_model":

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import apsw
 
+from bus.messages.builder import SPAN
 from persistence.birth import predates
 from persistence.git import Pulse, no_pulse
 from persistence.layout import Project, Session
@@ -85,6 +86,14 @@ class Checkpoints:
     def settle(self, db: apsw.Connection, call: OpenCall) -> None:
         """Record what the call has changed, whether it ended or was cut short."""
         found = list(self._edited(call) if call.path else self._commanded(call))
+        with db:
+            if call.conversation.endswith(SPAN):
+                found = [_absorb(db, call, *change) for change in found]
+            self._close(db, call, found)
+
+    def _close(
+        self, db: apsw.Connection, call: OpenCall, found: list[tuple[bytes, State, State]]
+    ) -> None:
         since = "SELECT path, after FROM changes WHERE id > ?"  # Other calls may run meanwhile.
         others = set(db.execute(since, (call.last_change,)))
         for other in open_calls(db):  # An edit may have been written, and not yet ended.
@@ -95,9 +104,8 @@ class Checkpoints:
             for path, before, after in found
             if before != after and (path, str(after)) not in others
         ]
-        with db:
-            _add_changes(db, call.session, call.job, rows)
-            db.execute("DELETE FROM calls WHERE session = ? AND conversation = ?", call[:2])
+        _add_changes(db, call.session, call.job, rows)
+        db.execute("DELETE FROM calls WHERE session = ? AND conversation = ?", call[:2])
 
     def record(self, session: str, job: str, call: str, steps: Mapping[bytes, Transition]) -> None:
         """Changes that are known exactly. They replace any that the call has had."""
@@ -173,6 +181,20 @@ def transitions(db: apsw.Connection, request: int) -> dict[bytes, list[Transitio
         if before != after:
             chain.append((before, after))
     return {path: chain for path, chain in found.items() if chain}
+
+
+def _absorb(
+    db: apsw.Connection, span: OpenCall, path: bytes, before: State, after: State
+) -> tuple[bytes, State, State]:
+    """A span's change of a file stands for those that the job's calls made to it meanwhile."""
+    within = db.execute(
+        "DELETE FROM changes WHERE id > ? AND path = ? AND request IN"
+        " (SELECT id FROM requests WHERE session = ? AND job = ?) RETURNING id, before",
+        (span.last_change, path, span.session, span.job),
+    ).fetchall()
+    if within and before == ABSENT:  # An ignored file joins the snapshots when it is edited.
+        before = State.parse(str(min(within)[1]))
+    return path, before, after
 
 
 def _add_changes(

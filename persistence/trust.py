@@ -6,7 +6,9 @@ from typing import Literal
 
 from persistence.errors import ConfigError
 from persistence.git import put
+from persistence.hook_scripts import scripts_named
 from persistence.layout import Project, home
+from persistence.text import decode
 
 CONFIG_FILES = (
     ".air/shared/permissions.yaml",
@@ -37,6 +39,9 @@ def config_of(project: Project) -> dict[str, bytes]:
             if not file.is_file() or file.stat().st_size > CONFIG_BYTES:
                 raise ConfigError(f"{file} is not a file of at most 1 MiB. Mend or remove it.")
             config[name] = file.read_bytes()
+    text = decode(config.get(".air/shared/config.yaml", b""))
+    if text and "hooks" in text.plain:  # A hook is its script as much as its command.
+        config |= scripts_named(text.plain, project.root)
     return config
 
 

@@ -1,13 +1,16 @@
 """config.yaml: the user's, and over it that of a project which they trust."""
 
+import hashlib
 from typing import Annotated
 
 from pydantic import Field
 
+from bus.messages.hooks import Hooks
 from bus.messages.settings import Tuning
 from persistence import trust
 from persistence.config import read_yaml
 from persistence.errors import ConfigError
+from persistence.hook_scripts import scripts_named
 from persistence.layout import Project, home
 from persistence.nodes import NAME, Node
 from persistence.tickets import admissions
@@ -50,7 +53,19 @@ def load_config(project: Project) -> ConfigFile:
     standing = {name: Node(ticket=name, patience=a.patience) for name, a in admissions().items()}
     config = config.model_copy(update={"nodes": standing | config.nodes})
     if trust.standing(project) != "trusted":
-        return config
+        return config.model_copy(update={"hooks": _pinned(project, config.hooks)})
     own = read_yaml(project.shared / "config.yaml", ConfigFile)
     given = {name: getattr(own, name) for name in own.model_fields_set}
-    return config.model_copy(update=given | {"nodes": config.nodes | own.nodes})
+    both = {"nodes": config.nodes | own.nodes, "hooks": _pinned(project, config.hooks, own.hooks)}
+    return config.model_copy(update=given | both)
+
+
+def _pinned(project: Project, *files: Hooks) -> Hooks:
+    """Those of all the files, each with its scripts as they are now."""
+    hooks: Hooks = {}
+    for moment, listed in (entry for file in files for entry in file.items()):
+        for hook in listed:
+            scripts = scripts_named(hook.run, project.root).items()
+            hashes = {name: hashlib.sha256(content).hexdigest() for name, content in scripts}
+            hooks.setdefault(moment, []).append(hook.model_copy(update={"scripts": hashes}))
+    return hooks

@@ -16,7 +16,7 @@ from persistence.text import Text, decode, printable
 from tools.tool import ToolError, Workspace
 
 FILE_BYTES = 16 * 2**20  # Keeps a data file from filling memory; SQLite's amalgamation fits.
-ADDRESSES = ("artifact:", "history:", "memory:", "skill:")  # They are read like files.
+ADDRESSES = ("artifact:", "history:", "memory:", "shell:", "skill:")  # They are read like files.
 
 
 class TooBig(ToolError):
@@ -86,6 +86,8 @@ def load_address(workspace: Workspace, address: str) -> str:
 
 
 def open_address(workspace: Workspace, address: str) -> bytes:
+    if chore := workspace.background.chores.get(address):
+        return chore.text().encode()
     if (content := workspace.host.open(address)) is None:
         raise ToolError(f"There is no {address}. Copy the address exactly as it was given.")
     return content

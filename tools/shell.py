@@ -1,7 +1,6 @@
 """The shell tool."""
 
 import re
-import signal
 import time
 from pathlib import Path
 
@@ -10,11 +9,13 @@ from pydantic import Field
 from bus.messages.conversation import ToolOutput
 from bus.messages.evidence import Artifact
 from toolchain.capture import Capture
-from toolchain.profile import Exit, Runner
+from toolchain.profile import Runner
 from tools import files
+from tools.background import OUTPUT_BYTES, RUNNING, SCHEME, Chore
 from tools.host import Display
-from tools.masking import learn_root, mask, stray_mark
-from tools.runner import QUIET_SECONDS
+from tools.masking import learn_root, stray_mark
+from tools.output import exit_notes, readable
+from tools.runner import QUIET_SECONDS, CannotStart, ProcessRunner
 from tools.sandbox.denials import explain_denial
 from tools.tool import Tool, ToolError, Workspace
 
@@ -31,15 +32,13 @@ UNATTENDED = {
     "NO_COLOR": "1",
     "PYTHONUNBUFFERED": "1",
 }
-ESCAPES = re.compile(
-    r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*|[ -/]*[0-~])|[\0-\x08\x0b\x0e-\x1f\x7f-\x9f]"
-)
-OVERWRITTEN = re.compile(r"^.*\r(?=[^\r\n])", re.MULTILINE)  # A progress bar's earlier states.
+CONTROL = re.compile(rf"\s*(kill|wait)(?: +-\w+)? +({SCHEME}\d+)\s*")
+WATCH_SECONDS = 0.02
 
 
 class Shell(Tool):
-    """Run a bash command in the project root. There is no input, and no state or background
-    process outlives the call. It runs in a sandbox with no network."""
+    """Run a bash command in the project root. There is no input, and no state outlives the
+    call. It runs in a sandbox with no network."""
 
     name = "shell"
     recovery = "never"
@@ -47,16 +46,60 @@ class Shell(Tool):
     command: str = Field(min_length=1)
     timeout: float = Field(120, gt=0, description="Seconds, default 120")
     unsandboxed: bool = Field(False, description="Only if the sandbox denies it; asks the user")
+    background: bool = Field(False, description="For a server; not &")
+
+    @property
+    def control(self) -> re.Match[str] | None:
+        """`kill shell:1` and `wait shell:1` run nothing: they are about a background command."""
+        return CONTROL.fullmatch(self.command)
 
     @files.faults_explained()
     def run(self, workspace: Workspace) -> ToolOutput:
         if refusal := stray_mark(self.command):
             raise ToolError(refusal)
+        if control := self.control:
+            return self._attend(control[1], control[2], workspace)
+        if self.background:
+            return self._launch(workspace)
         root, runner = workspace.root, workspace.runner
         output = run_command(self.command, self.timeout, root, runner, workspace.host)
         if output.is_error and (denial := explain_denial(output.text, workspace.confinement, root)):
             return output.model_copy(update={"text": f"{output.text}\n{denial}"})
         return output
+
+    def _launch(self, workspace: Workspace) -> ToolOutput:
+        if len(running := workspace.background.running) >= RUNNING:
+            raise ToolError(f"{RUNNING} already run. End one first, as with `kill {running[0]}`.")
+        assert isinstance(workspace.runner, ProcessRunner)
+        capture = Capture(OUTPUT_BYTES)
+        timeout = self.timeout if "timeout" in self.model_fields_set else None
+        learn_root(workspace.root)
+        try:
+            launched = workspace.runner.launch(
+                ["bash", "-c", self.command],
+                cwd=workspace.root,
+                output=capture.write,
+                env=UNATTENDED,
+                timeout=timeout,
+            )
+        except CannotStart as error:
+            raise ToolError(f"air cannot start its sandbox or runner: {error}") from error
+        address = workspace.background.add(Chore(launched, capture, timeout))
+        return ToolOutput(
+            text=f"Started as {address}: read or grep that for its output. The commands "
+            f"`wait {address}` and `kill {address}` work. It ends when you finish.",
+            background={address: self.command},
+        )
+
+    def _attend(self, verb: str, address: str, workspace: Workspace) -> ToolOutput:
+        if (chore := workspace.background.chores.get(address)) is None:
+            raise ToolError(f"There is no {address}, or it is gone.")
+        if verb == "kill":
+            chore.launched.stop()
+        deadline = time.monotonic() + self.timeout
+        while (running := chore.running) and time.monotonic() < deadline:
+            workspace.host.wait([], WATCH_SECONDS)
+        return ToolOutput(text=chore.tail(), background={} if running else {address: ""})
 
 
 def run_command(
@@ -71,7 +114,7 @@ def run_command(
         timeout=timeout,
     )
     learn_root(root)
-    text = mask(clean(output.capture.content().decode(errors="replace"))).rstrip()
+    text = readable(output.capture.content()).rstrip()
     text, artifact = _shortened(text.encode(), command, display)
     return ToolOutput(
         text="\n".join(filter(None, [text, *exit_notes(result, timeout)])) or "(no output)",
@@ -98,19 +141,6 @@ def _shortened(whole: bytes, command: str, display: Display) -> tuple[str, Artif
     return head.decode(errors="ignore") + gap + tail.decode(errors="ignore"), artifact
 
 
-def exit_notes(result: Exit, timeout: float) -> list[str]:
-    notes = []
-    if result.timed_out:
-        notes.append(f"[timed out and ended after {timeout:g} s]")
-    elif result.code < 0:
-        notes.append(f"[killed by signal {-result.code}: {signal.strsignal(-result.code)}]")
-    elif result.code:
-        notes.append(f"[exit code {result.code}]")
-    if result.left_running:
-        notes.append("[background processes were ended]")
-    return notes
-
-
 class _Output:
     """Captures a command's output, and shows its newest lines a few times a second."""
 
@@ -127,10 +157,5 @@ class _Output:
         if end and time.monotonic() >= self._due:
             # Whole lines only, since half a secret cannot be told from other text.
             start = self._pending.find(b"\n") + 1 if len(self._pending) == LIVE_BYTES else 0
-            self._display.show(mask(clean(self._pending[start:end].decode(errors="replace"))))
+            self._display.show(readable(self._pending[start:end]))
             self._pending, self._due = self._pending[end:], time.monotonic() + QUIET_SECONDS
-
-
-def clean(text: str) -> str:
-    text = ESCAPES.sub("", text)
-    return OVERWRITTEN.sub("", text).replace("\r", "") if "\r" in text else text

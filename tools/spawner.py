@@ -2,6 +2,7 @@
 
 It runs as `python -IS spawner.py`, leads a session of its own and has a socket as its standard
 input. The end of that input is the one signal to stop, so it also works when the owner is killed.
+Asked to, it forks a copy of itself on another socket, for a command beside others in one sandbox.
 """
 
 import marshal
@@ -13,7 +14,8 @@ import struct
 import sys
 import time
 
-LENGTH_BYTES = 4  # Each request starts with its length, which carries the output pipe.
+LENGTH_BYTES = 4  # Each request starts with its length, which carries the command's files.
+FORK = bytes(LENGTH_BYTES)  # It carries the copy's socket.
 RESULT = struct.Struct("i?")  # Not marshal, which is unsafe to read from inside a sandbox.
 READY = b"!"
 CANNOT_START = 127
@@ -33,7 +35,7 @@ def end_followers(leader: int) -> bool:
         waited = time.monotonic() - start
         if waited > KILL_SECONDS:
             break
-        for pid in living if waited > TERM_SECONDS else living - found:
+        for pid in sorted(living if waited > TERM_SECONDS else living - found):  # Elders first.
             try:
                 os.kill(pid, signal.SIGKILL if waited > TERM_SECONDS else signal.SIGTERM)
             except (ProcessLookupError, PermissionError):
@@ -86,18 +88,15 @@ def _reap(codes: dict[int, int]) -> bool:
     return True
 
 
-def _spawn(argv: list[bytes], cwd: bytes, env: dict[bytes, bytes], output: int) -> int:
+def _spawn(argv: list[bytes], cwd: bytes, env: dict[bytes, bytes], fds: list[int]) -> int:
+    """`fds` are its standard output, error and input."""
     os.chdir(os.fsdecode(cwd))
     os.putenv(b"PATH", env.get(b"PATH", os.defpath))  # posix_spawnp searches ours.
     return os.posix_spawnp(
         os.fsdecode(argv[0]),
         argv,
         env,
-        file_actions=[
-            (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
-            (os.POSIX_SPAWN_DUP2, output, 1),
-            (os.POSIX_SPAWN_DUP2, output, 2),
-        ],
+        file_actions=[(os.POSIX_SPAWN_DUP2, fd, to) for fd, to in zip(fds, (1, 2, 0), strict=True)],
         setpgroup=0,  # Keeps a script's `kill 0` away from us.
         setsigmask=(),
         setsigdef=range(1, 32),
@@ -121,20 +120,38 @@ def _watch(pid: int, owner: socket.socket, child_ended: int) -> tuple[int, bool]
     return codes.get(pid, -signal.SIGKILL), finished and ended_some
 
 
+def _fork(owner: socket.socket, its_socket: int) -> None:
+    _reap({})
+    if os.fork() == 0:
+        os.dup2(its_socket, owner.detach())
+        os.close(its_socket)
+        os.setsid()
+        try:
+            main()
+        finally:
+            os._exit(0)
+    os.close(its_socket)
+
+
 def _serve(owner: socket.socket, child_ended: int) -> None:
     owner.sendall(READY)
     while True:
-        length, fds, _, _ = socket.recv_fds(owner, LENGTH_BYTES, 1)
+        length, fds, _, _ = socket.recv_fds(owner, LENGTH_BYTES, 3)
         if not length:
             return
+        if length == FORK:
+            _fork(owner, fds[0])
+            continue
         argv, cwd, env = marshal.loads(owner.recv(int.from_bytes(length), socket.MSG_WAITALL))
-        with open(fds[0], "wb", buffering=0) as output:
-            os.set_inheritable(fds[0], False)
-            try:
-                pid = _spawn(argv, cwd, env, fds[0])
-            except (OSError, ValueError) as error:
-                output.write(f"cannot start the command: {error}\n".encode(errors="replace"))
-                pid = 0
+        for fd in fds:
+            os.set_inheritable(fd, False)
+        try:
+            pid = _spawn(argv, cwd, env, fds)
+        except (OSError, ValueError) as error:
+            os.write(fds[1], f"cannot start the command: {error}\n".encode(errors="replace"))
+            pid = 0
+        for fd in fds:
+            os.close(fd)
         result = _watch(pid, owner, child_ended) if pid else (CANNOT_START, False)
         owner.sendall(RESULT.pack(*result))
 
@@ -150,11 +167,13 @@ def main() -> None:
     signal.signal(signal.SIGCHLD, lambda *_: None)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
+    owner = socket.socket(fileno=0)  # It stays open to the last: its end shows that all is over.
     try:
-        _serve(socket.socket(fileno=0), child_ended)
+        _serve(owner, child_ended)
     except (ConnectionError, EOFError):
         sys.exit()  # The owner is gone.
     finally:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
         end_followers(os.getpid())
 
 

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from bus.messages.conversation import ToolOutput, ToolSpec
 from bus.messages.policy import Confinement
 from toolchain.profile import Runner
+from tools.background import Background
 from tools.host import Host
 
 
@@ -24,6 +25,7 @@ class Workspace:
     runner: Runner
     seen: dict[str, str] = field(default_factory=dict)  # Every `ToolOutput.seen` so far, merged.
     confinement: Confinement = field(default_factory=Confinement)  # That of `runner`.
+    background: Background = field(default_factory=Background)
 
 
 class Arguments(BaseModel):

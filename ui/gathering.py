@@ -13,12 +13,13 @@ from tools import files
 from tools.guard.admission import admit
 from tools.guard.verdicts import Confirm, Denied
 from tools.host import Consent, Host
-from tools.masking import learn_root, mask
+from tools.masking import learn_root
+from tools.output import exit_notes, readable
 from tools.read import PAGE_BYTES, Read
 from tools.runner import plain_wait
 from tools.sandbox.denials import explain_denial
 from tools.sandbox.runners import Runners, own_confinement
-from tools.shell import UNATTENDED, Shell, clean, exit_notes
+from tools.shell import UNATTENDED, Shell
 from tools.tool import ToolError, Workspace
 
 SECONDS = 120
@@ -58,7 +59,7 @@ class Gatherer:
             argv, cwd=self._root, output=capture.write, env=UNATTENDED, timeout=SECONDS
         )
         learn_root(self._root)
-        text = mask(clean(capture.content().decode(errors="replace"))).rstrip()
+        text = readable(capture.content()).rstrip()
         denied = end.code and explain_denial(text, confinement, self._root)
         if denied or end.timed_out or end.code in (126, 127):
             said = " ".join([text[-300:], *exit_notes(end, SECONDS), OUTSIDE * bool(denied)])

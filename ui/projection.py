@@ -195,6 +195,10 @@ class Projection:
             case EpochOpened(shrunk=shrunk) if shrunk:
                 text = shrinking(shrunk)
                 return [Note(conversation=conversation, role=role, text=text, level="news")]
+            case MessageAdded() if step.source.startswith("shell:"):
+                state = one_line(step.text.rpartition("\n")[2])
+                text = f"{step.source} has ended {state}"
+                return [Note(conversation=conversation, role=role, text=text, level="news")]
             case MessageAdded() if conversation != "main" and step.text:
                 return [Briefing(conversation=conversation, role=role, text=step.text)]
             case ModelReplied():

@@ -3,10 +3,12 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from bus.messages.base import Envelope
+from bus.messages.base import Envelope, Message
 from bus.messages.builder import BuildFinished, BuildProgress, CommandFinished, TestsFinished
 from bus.messages.conversation import (
+    BackgroundEnded,
     EpochOpened,
+    MessageAdded,
     ModelChosen,
     ModelReplied,
     ModelRetried,
@@ -38,8 +40,10 @@ class Status:
     tests: TestResult | None = None
     files: Lines = field(default_factory=dict)  # No lines for a file that a command changed.
     unmerged: dict[str, Lines] = field(default_factory=dict)  # By task.
+    background: dict[tuple[str, str], str] = field(default_factory=dict)  # By whose, and address.
 
     def apply(self, entry: Envelope) -> None:
+        self._follow_background(entry.message)
         match event := entry.message:
             case JobStarted():
                 self.job_started, self.job_usage, self.tools = entry.time, {}, Counter()
@@ -76,6 +80,19 @@ class Status:
                 self.progress = None
             case JobFinished():
                 self.files |= {path: (0, 0) for path in event.changed if path not in self.files}
+
+    def _follow_background(self, event: Message) -> None:
+        match event:
+            case ToolFinished() if event.output.background:
+                news = {(event.conversation, a): c for a, c in event.output.background.items()}
+                self.background = {k: c for k, c in (self.background | news).items() if c}
+            case MessageAdded():
+                self.background.pop((event.conversation, event.source), None)
+            case BackgroundEnded():
+                whose = event.conversation
+                self.background = {k: c for k, c in self.background.items() if k[0] != whose}
+            case JobFinished():
+                self.background = {}
 
     def _not_building(self, conversation: str) -> None:
         if place := self.team.apart(conversation):

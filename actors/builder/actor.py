@@ -36,7 +36,7 @@ from bus.messages.builder import (
     TestsFinished,
 )
 from bus.messages.cluster import Launch
-from bus.messages.conversation import ToolStarted
+from bus.messages.conversation import BackgroundEnded, HookRan, ToolStarted
 from bus.messages.evidence import Artifact
 from bus.messages.job import StartTreeTaken
 from bus.messages.memory import Recall, Recalled
@@ -227,7 +227,8 @@ class Builder(Actor):
         if run is None or run.moved or run.result.filter != order.filter or not run.result.green:
             return None
         # A command can change what no snapshot shows: ignored files, the build tree, the machine.
-        since = self.bus.fetch(Fetch(after=seq, types=[ToolStarted.type, CommandStarted.type]))
+        kinds = [ToolStarted.type, CommandStarted.type, BackgroundEnded.type, HookRan.type]
+        since = self.bus.fetch(Fetch(after=seq, types=kinds))
         if any(self._disturbs(entry.message, order.worktree) for entry in since):
             return None
         return None if run.left != workshop.snapshots.take() else run

@@ -132,6 +132,7 @@ class Main(Member):
 
     def _conclude(self, job: Job) -> None:
         self.state = "summarizing"
+        self.dialogue.minder.end_all()
         self._ending.conclude(job)
 
     # The user's commands
@@ -204,6 +205,7 @@ class Main(Member):
 
     def _perform(self, call: Arguments) -> Effect:
         job = self.ledger.open_job
+        self.dialogue.minder.end_all()  # Any of these may lead to a gate.
         if job and isinstance(call, StageCall):
             return call.perform(Clerk(self, job, self.dialogue.looking, self.transcript.position))
         assert job and isinstance(call, Delegate | Steer | GoalCall)

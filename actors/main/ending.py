@@ -14,21 +14,23 @@ from bus.messages.builder import (
     Comparison,
     ListOwnChanges,
 )
-from bus.messages.conversation import Usage
+from bus.messages.conversation import Notice, Usage
 from bus.messages.goal import GoalPaused, GoalSpent
 from bus.messages.job import (
     JobFinished,
 )
 from bus.messages.store import Spent, Tally
 from persistence.layout import Project
+from tools.tool import ToolError
 
 GATES = 5  # For one job, so that a tree that never stands still ends it too.
+OBJECTIONS = 3  # Of hooks to one job's end, so that a hook that is never content ends it too.
 
 
 class Ending:
     def __init__(self, main: Member, dialogue: Dialogue, pursuit: Pursuit) -> None:
         self._main, self._ledger, self._pursuit = main, main.ledger, pursuit
-        self._transcript = dialogue.transcript
+        self._dialogue, self._transcript = dialogue, dialogue.transcript
 
     def conclude(self, job: Job) -> None:
         """Finish the job, unless its goal goes on or its tree has yet to pass the gate."""
@@ -74,6 +76,8 @@ class Ending:
                 return
             else:
                 outcome, problem = "blocked", f"The goal is paused. {goal.reason}"
+        if self._ran_hooks(job, outcome, summary, changed):
+            return  # All is judged anew, since they may have changed the tree.
         self._main.commit(
             *close(job, self._ledger.goal, Project(self._main.root)),
             *events,
@@ -87,6 +91,36 @@ class Ending:
                 usage=usage,
             ),
         )
+
+    def _ran_hooks(self, job: Job, outcome: str, summary: str, changed: list[str]) -> bool:
+        """They run once for each outcome, and again when the model has met an objection."""
+        hooks = self._dialogue.hooks
+        if job.interrupted or not hooks.of("job_end"):
+            return False
+        source = f"{job.id}:objection"
+        rounds = sum(f"{source}{n}" in self._transcript.reported for n in range(OBJECTIONS))
+        about = {
+            "stop_hook_active": rounds > 0,
+            "last_assistant_message": summary,
+            "outcome": outcome,
+            "changed": changed,
+        }
+        key = f"{job.id}:end:{rounds}:{outcome}"
+        try:
+            objection = hooks.at_end(key, about, writes=bool(job.start_tree))
+        except ToolError as error:
+            text = f"The hooks at the job's end: {error}"
+            self._dialogue.record(hooks.settled(key), Notice(text=text))
+            return False
+        if objection is None:
+            return False
+        notices = [Notice(text=" ".join(objection.split()))] * bool(objection)
+        may_go_on = rounds < OBJECTIONS and not self._transcript.refusal and self._transcript.epoch
+        if objection and may_go_on:
+            self._dialogue.say(objection, f"{source}{rounds}", hooks.settled(key), *notices)
+        else:
+            self._dialogue.record(hooks.settled(key), *notices)
+        return True
 
     def _holds(self, tree: str) -> bool:
         return not self._changed(CompareTrees(before=tree))

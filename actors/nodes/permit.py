@@ -24,6 +24,7 @@ OF_A_TASK = (
 WORKERS_STEPS = (
     conversation.EpochOpened | conversation.MessageAdded | conversation.ToolStarted
     | conversation.EditIntended | conversation.ToolFinished | conversation.Delta
+    | conversation.BackgroundEnded | conversation.HookRan
 )  # fmt: skip
 BUILDERS_EVENTS = builder.BuildFinished | builder.TestsFinished | builder.BuildProgress
 

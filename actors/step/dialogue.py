@@ -9,9 +9,11 @@ from actors.context.prompts import prompt
 from actors.context.rules import Rules
 from actors.ledger import Job
 from actors.member import Member
+from actors.step.background import Minder
 from actors.step.bookmark import Bookmark
 from actors.step.compaction import Compaction
 from actors.step.conduct import NUDGE_AT
+from actors.step.hooks import Hooks
 from actors.step.host import BusHost
 from actors.step.transcript import NUDGE, Transcript
 from bus.client import Refused
@@ -41,6 +43,7 @@ from tools.files import settle
 from tools.guard.admission import admit
 from tools.host import Interrupted
 from tools.sandbox.runners import Runners, own_confinement
+from tools.shell import Shell
 from tools.tool import Arguments, Tool, ToolError, Workspace
 
 UNKNOWN_OUTCOME = (
@@ -86,6 +89,10 @@ class Dialogue:
         self.may_be_asking = self.transcript.awaits_reply
         self._host = BusHost(actor, conversation, self._commit)
         self._runners = Runners(actor.root, self._host.wait)
+        self.minder = Minder(self.transcript, self._host, self._runners)
+        self.hooks = Hooks(
+            actor, conversation, self.transcript, self._host, self._runners, self._commit
+        )
         # The user edits them in the checkout, which a node does not have.
         self._rules = Rules(actor.root if actor.launch.node else Project(actor.root).origin.root)
         self._deferred: list[Event] = []  # In the transcript, but not yet in the journal.
@@ -95,7 +102,8 @@ class Dialogue:
 
     def workspace(self, confinement: Confinement) -> Workspace:
         runner = self._runners.get(confinement)
-        return Workspace(self._actor.root, self._host, runner, self.transcript.seen, confinement)
+        seen, background = self.transcript.seen, self.minder.background
+        return Workspace(self._actor.root, self._host, runner, seen, confinement, background)
 
     @property
     def looking(self) -> Workspace:
@@ -181,6 +189,9 @@ class Dialogue:
         self._actor.bus.cause = ask_id
         self._actor.turns, self._actor.tokens = transcript.turns, transcript.tokens
 
+    def record(self, *events: Event) -> None:
+        self._commit(*events)
+
     def give_up(self, failure: Failure, *along: Event) -> None:
         place = self.transcript.position
         self._commit(
@@ -230,6 +241,8 @@ class Dialogue:
         self.compaction.before_asking(job.id)
         if news := rule_news(self._current_rules(), transcript.known_rules):
             self.say(news.text, told=news.told)
+        for text, source in self.minder.news():
+            self.say(text, source)
         if conduct.circles >= NUDGE_AT and not conduct.nudged:
             self.say(prompt("step/circles", times=conduct.circles), NUDGE)
 
@@ -260,12 +273,16 @@ class Dialogue:
         if begun and tool.recovery == "never":
             raise ToolError(UNKNOWN_OUTCOME)
         if (intent := self.transcript.intents.get(id)) and (done := settle(self.looking, intent)):
-            return done
+            assert isinstance(tool, Tool)
+            return self.hooks.after(tool, id, done, writes=True)
+        context = "" if begun else self.hooks.before(tool, id)
         clearance = admit(tool, self._actor.launch.role, self.looking)
         if clearance.writes:
             self._before_write()
-            if tool.recovery == "never":  # A command. An edit begins its change as it writes.
-                self._host.begin_change()
+        if isinstance(tool, Shell) and tool.background:
+            self.minder.before_start(clearance.writes)
+        elif clearance.writes and tool.recovery == "never":  # An edit begins its own as it writes.
+            self._host.begin_change()
         if not begun:
             started = ToolStarted(
                 conversation=self.conversation, call=id, name=tool.name, subject=tool.subject
@@ -275,7 +292,8 @@ class Dialogue:
                 self._commit()
         if not isinstance(tool, Tool):
             return self._perform(tool)
-        return tool.run(self.workspace(clearance.confinement))
+        output = tool.run(self.workspace(clearance.confinement))
+        return self.hooks.after(tool, id, output, clearance.writes, context)
 
     def _check(self, call: Block) -> Arguments:
         epoch, reply = self.transcript.epoch, self.transcript.reply

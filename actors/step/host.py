@@ -9,6 +9,7 @@ from actors.step.distil import distilled
 from bus.client import Refused
 from bus.messages.base import Command, Done
 from bus.messages.builder import (
+    SPAN,
     BackUp,
     BeginChange,
     BuildFinished,
@@ -21,7 +22,15 @@ from bus.messages.builder import (
     TestsFinished,
 )
 from bus.messages.context import OpenAddress
-from bus.messages.conversation import Delta, EditIntended, Image, Notice, Step, ToolOutput
+from bus.messages.conversation import (
+    BackgroundEnded,
+    Delta,
+    EditIntended,
+    Image,
+    Notice,
+    Step,
+    ToolOutput,
+)
 from bus.messages.evidence import Artifact, BuildResult, TestResult
 from bus.messages.policy import Amendment, Confinement, Policy
 from bus.messages.store import Content, KeepArtifact, Recorded
@@ -101,11 +110,24 @@ class BusHost:
         """The user cannot interrupt this, as it is what lets them undo the call."""
         if self.changing:
             self.changing = False
-            end = EndChange(conversation=self._conversation)
-            try:
-                self._actor.bus.call(self._actor.builder(), end, Done)
-            except Refused as refused:  # It stays open, to be settled at the next chance.
-                self._commit(Notice(text=f"A checkpoint is delayed. {refused}"))
+            self._end(self._conversation)
+
+    def begin_span(self) -> None:
+        """What changes from now on, between calls too, is the job's."""
+        if (job := self._actor.ledger.open_job) and self._in_checkout:
+            span = self._conversation + SPAN
+            self._safeguard(BeginChange(job=job.id, conversation=span, call=self._call))
+
+    def end_background(self, spanned: bool) -> None:
+        if spanned and self._in_checkout:
+            self._end(self._conversation + SPAN)
+        self._commit(BackgroundEnded(conversation=self._conversation))
+
+    def _end(self, conversation: str) -> None:
+        try:
+            self._actor.bus.call(self._actor.builder(), EndChange(conversation=conversation), Done)
+        except Refused as refused:  # It stays open, to be settled at the next chance.
+            self._commit(Notice(text=f"A checkpoint is delayed. {refused}"))
 
     def _back_up(self, path: str) -> None:
         job = self._actor.ledger.open_job

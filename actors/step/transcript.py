@@ -13,6 +13,7 @@ from bus.messages.conversation import (
     Condensed,
     EditIntended,
     EpochOpened,
+    HookRan,
     MessageAdded,
     ModelRefused,
     ModelReplied,
@@ -51,6 +52,8 @@ class Transcript:
     summary: Summarised | None = None  # One that has not taken effect.
     touched: dict[str, int] = field(default_factory=dict)  # Each file, with when it was last seen.
     folders: set[str] = field(default_factory=set)  # Of those files, with all above them.
+    background: dict[str, str] = field(default_factory=dict)  # Each `ToolOutput.background`.
+    hooks: dict[str, bool] = field(default_factory=dict)  # Each `HookRan` that may still matter.
 
     @property
     def awaits_reply(self) -> bool:
@@ -77,7 +80,9 @@ class Transcript:
                     self.pinned[step.position] = step.text
                 if step.told:
                     self.rules[step.position] = step.told.rules
-                if step.source == NUDGE:
+                if step.source in self.background:
+                    self.background[step.source] = ""
+                elif step.source == NUDGE:
                     self.conduct.nudged = True
                 elif step.source:
                     self.sources[step.position] = step.source
@@ -89,17 +94,21 @@ class Transcript:
                     self.conduct = Conduct()
                 self.reply, self.unanswered, self.news = step, step.calls, []
                 self.started, self.intents = set(), {}
+                self.hooks = {k: v for k, v in self.hooks.items() if k.startswith(f"{step.job}:")}
                 self.first_reply = self.first_reply or step.position
                 self.turns, self.tokens = self.turns + 1, self.tokens + step.usage.tokens
                 self.turns_by_job[step.job] += 1
                 self.idle_replies = 0 if self.unanswered else self.idle_replies + 1
             case ToolStarted():
                 self.started.add(step.call)
+            case HookRan():
+                self.hooks[step.key] = step.settled
             case EditIntended():
                 self.intents[step.call] = step
             case ToolFinished():
                 self.news.append(step)
                 self.seen.update(step.output.seen)
+                self.background.update(step.output.background)
                 for path in step.output.seen:
                     self._touch(path, step.position)
                 for call in [call for call in self.unanswered if call["id"] == step.call]:

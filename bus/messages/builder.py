@@ -35,6 +35,9 @@ class TakeSnapshot(Command):
     unchecked: str = ""  # The starting tree of earlier changes that have no receipt.
 
 
+SPAN = "@background"  # After a conversation: a change that lasts over several of its calls.
+
+
 class BeginChange(Command):
     """A call is about to edit `path`; with no `path`, to run a command that may write."""
 

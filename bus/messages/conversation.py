@@ -63,6 +63,7 @@ class ToolOutput(Data):
     artifact: Artifact | None = None
     signatures: list[str] | None = None  # Of a build or test run: its errors, in order.
     images: list[Image] = []
+    background: dict[str, str] = {}  # Address -> the command now running there, or "" if it ended.
 
 
 class Step(Event):
@@ -181,6 +182,17 @@ class ToolFinished(Turn):
     call: str
     name: str
     output: ToolOutput
+
+
+class HookRan(Step):
+    """Written before hooks run, so that a restart knows of them."""
+
+    key: str  # The call or the job, and the moment.
+    settled: bool = False  # Of those at a job's end: written again, with what came of them.
+
+
+class BackgroundEnded(Step):
+    """The last of its background commands is over. Tests that ran before prove nothing now."""
 
 
 class Delta(Event):

@@ -57,4 +57,5 @@ class Confinement(Data):
 
     sandboxed: bool = True
     read_only: bool = False  # The workspace too.
+    readable: list[str] = []  # Places that are otherwise hidden.
     grants: Grants = Grants()

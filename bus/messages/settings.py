@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from bus.messages.base import Data
+from bus.messages.hooks import Hooks
 
 
 class Provider(Data):
@@ -33,3 +34,4 @@ class Tuning(Data):
     tracker: Literal["files", "github"] = "files"  # Where a new goal is kept.
     ci_start_seconds: NonNegativeFloat = 30  # For a first check, where nothing shows any CI.
     ci_minutes: PositiveFloat = 120  # After that, a check that has not ended blocks its task.
+    hooks: Hooks = {}

@@ -24,7 +24,7 @@ def test_what_each_tool_declares():
 
 def test_bad_arguments_get_the_usage():
     assert Shell.parse({"command": "ls", "timeout": None, "unsandboxed": True}).timeout == 120
-    with pytest.raises(ToolError, match=r"cmd: .*Call shell\(command, timeout\?, unsandboxed\?\)"):
+    with pytest.raises(ToolError, match=r"cmd: .*Call shell\(command, timeout\?, unsandboxed\?, "):
         Shell.parse({"cmd": "ls"})
 
 

@@ -39,6 +39,8 @@ def admit(call: Arguments, role: str, workspace: Workspace) -> Clearance:
     """May ask the user. Raises `ToolError`, with words for the model, if the call may not run."""
     rights, host = MATRIX.get(role, Rights()), workspace.host
     match call:
+        case Shell() if call.control:
+            return Clearance(workspace.confinement, writes=False)
         case Shell():
             hearing = Hearing(call, parse(call.command), rights, workspace)
             confinement = hearing.admit()

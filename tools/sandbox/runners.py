@@ -3,7 +3,6 @@
 import os
 import sys
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
@@ -12,7 +11,6 @@ from typing import Self
 from bus.messages.policy import Confinement, Policy
 from persistence.layout import Project
 from persistence.permissions import load_policy
-from toolchain.profile import Exit, Runner
 from tools.host import Wait
 from tools.runner import CannotStart, ProcessRunner
 from tools.sandbox import bubblewrap, seatbelt
@@ -71,7 +69,7 @@ class Runners:
         for runner in self._runners.values():
             runner.close()
 
-    def get(self, confinement: Confinement) -> Runner:
+    def get(self, confinement: Confinement) -> ProcessRunner:
         if (key := confinement.model_dump_json()) not in self._runners:
             self._runners[key] = (
                 _Sandbox(self._root, self._wait, confinement, self._copy)
@@ -88,19 +86,9 @@ class _Sandbox(ProcessRunner):
         self._held = ExitStack()
         self._watched: dict[str, int] = {}
 
-    def run(
-        self,
-        argv: Sequence[str],
-        *,
-        cwd: Path,
-        output: Callable[[bytes], None],
-        env: Mapping[str, str] | None = None,
-        timeout: float | None = None,
-    ) -> Exit:
+    def _is_stale(self) -> bool:
         # A mount covers what was there at the start, not what has come or been replaced since.
-        if any(_inode(path) != inode for path, inode in self._watched.items()):
-            self.close()
-        return super().run(argv, cwd=cwd, output=output, env=env, timeout=timeout)
+        return any(_inode(path) != inode for path, inode in self._watched.items())
 
     def close(self) -> None:
         super().close()

@@ -52,6 +52,7 @@ def view_of(root: Path, confinement: Confinement, copy: Path | None = None) -> V
     give("read", *(path for path in protected if not _within(real(path), *secrets)))
     give("read", *_ccache_settings())
     give("hidden", *secret_places(root))
+    give("read", *granted(confinement.readable))
     give("socket", *granted(grants.sockets))
     give("device", *granted(grants.devices))
     return view

@@ -3,7 +3,9 @@
 import click
 
 from persistence import trust as store
+from persistence.config import read_yaml
 from persistence.permissions import Permissions, always_file, project_permissions
+from persistence.tuning import ConfigFile
 from ui.cli.app import this_project
 from ui.inert import one_line
 
@@ -21,6 +23,8 @@ def trust(show: bool, revoke: bool) -> None:
         return
     config = store.config_of(project)
     gains = [*_gains(project_permissions(project)), *(f"config: {name}" for name in config)]
+    for moment, hooks in read_yaml(project.shared / "config.yaml", ConfigFile).hooks.items():
+        gains += [f"hook {moment}{', unsandboxed' * h.unsandboxed}: {h.run}" for h in hooks]
     click.echo("With trust, this project has:")
     for line in (*gains, "builds and tests with no question, even where no sandbox can start"):
         click.echo(f"  {one_line(line, store.CONFIG_BYTES)}")

@@ -52,6 +52,10 @@ def activity(facts: Facts, busy: bool) -> Text:
         hints = [*elapsed, *[facts.say("esc interrupts")] * (not (facts.observing or asking))]
         lines.append(line.append("".join(f" · {hint}" for hint in hints), colours.muted))
         lines += _workers(facts)
+        lines += [
+            Text(f"  & {one_line(f'{address} {command}')}", colours.muted)
+            for (_, address), command in list(view.status.background.items())[:WORKERS_SHOWN]
+        ]
     for spoke in list(view.ledger.unheard.values())[-WAITING_SHOWN:] if job else ():
         state = facts.say("queued" if spoke.queued or spoke.review else "sent")
         lines.append(
