@@ -1,12 +1,15 @@
 """`air acp`, driven as an editor drives it."""
 
 import asyncio
+import base64
 import functools
+import io
 import json
 import subprocess
 
 import pytest
 from acp import RequestError, schema
+from PIL import Image
 
 from tests.support import team
 from tests.support.editor import editing
@@ -31,6 +34,11 @@ def in_turn(*replies):
         return reply(request) if callable(reply) else reply
 
     return answer
+
+
+def add_rule(rig, rule):
+    with (rig.home / "permissions.yaml").open("a") as file:
+        file.write(f"rules:\n  - {rule}\n")
 
 
 def heard(rig):
@@ -82,8 +90,7 @@ async def test_a_plan_is_shown_with_its_diffs_and_receipt_and_replayed_on_loadin
 async def test_questions_modes_and_cancelling(rig):
     lay_out(rig.root, {"notes.txt": "old\n"})
     lay_out(rig.home, {"commands/greet.md": "Say !`expr 6 + 36` to $ARGUMENTS"}, git=False)
-    with (rig.home / "permissions.yaml").open("a") as file:
-        file.write("rules:\n  - ask: shell expr *\n")
+    add_rule(rig, "ask: shell expr *")
     held = Gatepost(Reply("Too late."))
     touch = does(call("shell", command="touch made"))
     rig.script["main"] = in_turn(touch, Reply("Denied, then."), touch, held)
@@ -148,16 +155,22 @@ async def test_sessions_keep_apart_and_a_closed_pipe_leaves_the_job_resumable(ri
         session, unused = await asyncio.gather(editor.open(rig.root), editor.open(other))
         assert (other / ".air/local/sessions" / unused).exists()
         draft = schema.TextResourceContents(uri=f"{uri}#L1:2", text="unsaved words")
+        private = schema.TextResourceContents(uri=(rig.root / "clients").as_uri(), text="Acme")
+        add_rule(rig, "deny: read clients")
+        Image.new("RGB", (11, 10)).save(png := io.BytesIO(), "png")
         await editor.ask(
             session,
             "Compare",
             schema.EmbeddedResourceContentBlock(resource=draft),
             " with ",
             schema.ResourceContentBlock(name="a b.txt", uri=uri),
+            schema.ImageContentBlock(data=base64.b64encode(png.getvalue()), mime_type="image/png"),
+            schema.EmbeddedResourceContentBlock(resource=private),
         )
         assert editor.text().endswith("It is a draft.")
         assert "Compare @a b.txt#L1:2 with @a b.txt" in heard(rig)
-        assert "unsaved words" in heard(rig)
+        assert "unsaved words" in heard(rig) and "iVBORw0KGgo" in heard(rig)
+        assert "Acme" not in heard(rig) and "forbids reading" in editor.text()
         turn = asyncio.create_task(editor.ask(session, "Go on."))
         await asyncio.to_thread(held.wait)
     await asyncio.gather(turn, return_exceptions=True)
@@ -200,6 +213,8 @@ async def test_each_mistake_names_its_cure_and_the_agent_lives_on(rig):
             await editor.ask(session, " ")
         with pytest.raises(RequestError, match="takes no audio"):
             await editor.ask(session, schema.AudioContentBlock(data="", mime_type="audio/wav"))
+        with pytest.raises(RequestError, match="damaged"):
+            await editor.ask(session, schema.ImageContentBlock(data="AAAA", mime_type="image/png"))
         assert await editor.ask(session, "Look around.") == "max_turn_requests"
         assert "go on with a new budget" in editor.text()
 

@@ -14,6 +14,7 @@ from actors.ledger import Job
 from actors.runtime.cluster import ClusterGone
 from bus.messages.base import Done, Envelope, Message
 from bus.messages.conversation import Budget, ChooseModel
+from bus.messages.evidence import Artifact
 from bus.messages.job import AttendJob, Interrupt, SetMode, Submit, Terms
 from bus.messages.policy import Mode, Policy
 from bus.messages.store import Fetch, Recorded
@@ -21,7 +22,7 @@ from persistence.layout import Project, Session
 from persistence.permissions import load_policy, mode_named
 from persistence.tuning import load_config
 from tools.guard.notices import protection_notices
-from ui.acp.prompts import Prompt
+from ui.acp.prompts import Prompt, contents
 from ui.acp.relay import Relay, Turn
 from ui.connection import Connection
 from ui.launch import cluster_for, stored
@@ -156,13 +157,22 @@ class Chat:
             self._expansions.add(expansion := asyncio.ensure_future(prompt(terms.policy)))
             expansion.add_done_callback(self._expansions.discard)
             prompt = await expansion
+        notes: list[str] = []
+        text, pictures = await asyncio.to_thread(
+            contents, prompt, self.project.root, terms.policy, notes.append
+        )
+        for note in notes:
+            await self.relay.say(note)
         connection = await self._reach()
         await self._settle_choices(connection, direct)
-        if direct is not None and not prompt.text:
+        if direct is not None and not text:
             return "end_turn"
         if self._view.ledger.open_job:
             await connection.ask("main", AttendJob(), Message)
-        self._used, message = True, Submit(text=prompt.text, terms=terms, review=review)
+        for picture in pictures:
+            await connection.ask("store", picture.keep, Artifact)
+        images = [picture.image for picture in pictures]
+        self._used, message = True, Submit(text=text, terms=terms, review=review, images=images)
         await self.relay.reach(await connection.ask("main", message, Recorded, id))
         return await self._follow(connection, id, turn)
 
