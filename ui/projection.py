@@ -7,6 +7,7 @@ from bus.messages.builder import CommandFinished, CommandStarted
 from bus.messages.cluster import AgentExited
 from bus.messages.conversation import (
     SIDE_ROLES,
+    Block,
     Delta,
     EpochOpened,
     MessageAdded,
@@ -25,6 +26,7 @@ from bus.messages.job import (
     JobStarted,
     ModeChanged,
     QuestionAnswered,
+    QuestionAsked,
     Rewound,
     UserHeard,
 )
@@ -58,6 +60,7 @@ class Projection:
         self._speech: dict[str, Speech] = {}
         self.calls: dict[str, Call] = {}
         self._positions: dict[str, int] = {}
+        self._requested: dict[str, list[Block]] = {}  # The calls of its latest reply.
 
     @property
     def paused(self) -> str:
@@ -74,6 +77,10 @@ class Projection:
     def is_aside(self, event: Message) -> bool:
         """A step of a side call, whose result shows elsewhere."""
         return isinstance(event, Step | Delta) and self._roles.get(event.conversation) in SIDE_ROLES
+
+    def call_behind(self, asked: QuestionAsked) -> Block | None:
+        calls = self._requested.get(asked.conversation, [])
+        return next((call for call in calls if call["id"] == asked.call), None)
 
     def apply(self, entry: Envelope) -> list[Item]:
         """Return the items that are new or have changed."""
@@ -95,6 +102,7 @@ class Projection:
             item.tag = item.tag or self.team.tags.get(item.conversation, "")
         if isinstance(event, AttemptFinished):
             self.team.leave(event)
+            self._requested.pop(self.ledger.attempts[event.attempt].started.conversation, None)
         return items
 
     def _job(self, event: Message, time: float) -> list[Item]:
@@ -203,6 +211,7 @@ class Projection:
                 return [Briefing(conversation=conversation, role=role, text=step.text)]
             case ModelReplied():
                 self._positions[conversation] = step.position + 1
+                self._requested[conversation] = step.calls
                 return self._spoken(step)
             case ModelRetried():
                 return [

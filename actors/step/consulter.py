@@ -11,9 +11,10 @@ from tools.host import Consent
 
 
 class Consulter:
-    def __init__(self, actor: Member, place: str) -> None:
+    def __init__(self, actor: Member, place: str, conversation: str = "", call: str = "") -> None:
         """`place` names the call, so that a restarted actor finds the answers that it had."""
         self._actor, self._place = actor, place
+        self._conversation, self._call = conversation, call
 
     @property
     def policy(self) -> Policy:
@@ -50,6 +51,8 @@ class Consulter:
             detail=detail,
             choices=choices,
             amendment=always or Amendment(),
+            conversation=self._conversation,
+            call=self._call,
         )
         answer = self._actor.consult(question)
         return (

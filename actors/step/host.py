@@ -51,7 +51,8 @@ class BusHost:
 
     def serve(self, call: str, position: int) -> None:
         self._call, self._position = call, position
-        self._consulter = Consulter(self._actor, f"{self._conversation}@{position}")
+        place = f"{self._conversation}@{position}"
+        self._consulter = Consulter(self._actor, place, self._conversation, call)
 
     @property
     def _in_checkout(self) -> bool:

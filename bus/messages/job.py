@@ -142,6 +142,8 @@ class QuestionAsked(Event):
     detail: str
     choices: dict[Choice, str]  # With their labels.
     amendment: Amendment = Amendment()  # What `always` means.
+    conversation: str = ""  # With `call`, the tool call that waits for the answer, if one does.
+    call: str = ""
 
 
 class QuestionAnswered(Event):

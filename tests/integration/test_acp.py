@@ -13,7 +13,7 @@ from PIL import Image
 
 from tests.support import team
 from tests.support.editor import editing
-from tests.support.projects import call, does, lay_out
+from tests.support.projects import call, does, edits, lay_out
 from tests.support.rig import Gatepost
 from tests.support.standin.model_server import Reply
 
@@ -121,14 +121,18 @@ async def test_questions_modes_and_cancelling(rig):
         held.opened.set()
 
         write = does(call("write", path="新.txt", content="x\n"))
-        rig.script["main"] = in_turn(write, *[Reply("Written.")] * 3)
+        rig.script["main"] = in_turn(
+            write, does(*edits("notes.txt", "old", "new")), *[Reply("Written.")] * 3
+        )
         editor.answers = asyncio.Queue()
-        for _ in ("the edit", "the gate's build"):
+        for _ in ("the write", "the edit", "the gate's build"):
             editor.answers.put_nowait("yes")
         assert await editor.ask(session, "Write it.") == "end_turn"
         assert editor.call("write")["content"] == [
             {"type": "diff", "path": str(rig.root / "新.txt"), "new_text": "x\n"}
         ]
+        preview = next(q for q, _ in editor.questions if "notes.txt" in q.title).content[0]
+        assert (preview.old_text, preview.new_text) == ("old", "new")
 
         rig.script["main"] = lambda _: Reply("Hello.")
         editor.answers = asyncio.Queue()

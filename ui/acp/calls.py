@@ -12,6 +12,7 @@ from ui.export import fenced
 from ui.inert import inert, one_line
 from ui.items import Call
 
+Content = schema.FileEditToolCallContent | schema.ContentToolCallContent
 KINDS = {
     "read": "read",
     "edit": "edit",
@@ -61,7 +62,7 @@ def progress(call: Call, root: Path) -> dict[str, Any]:
 def _edit(output: ToolOutput, root: Path) -> dict[str, Any]:
     """A diff for each hunk. The file has moved on since, and the journal's text is masked."""
     path = str(root / next(iter(output.seen)))
-    content: list[schema.FileEditToolCallContent | schema.ContentToolCallContent] = []
+    content: list[Content] = []
     locations, parts = [], HUNK.split(output.diff)[1:]
     for old_start, new_start, body in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
         lines = body.removesuffix("\n").split("\n")

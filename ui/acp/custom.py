@@ -12,7 +12,6 @@ from bus.messages.policy import Amendment, Policy
 from tools.host import Consent
 from ui.acp.chat import Chat
 from ui.acp.prompts import Prompt
-from ui.acp.questions import as_call, choice_of
 from ui.custom_commands import CustomCommand, prompt_of
 
 
@@ -49,8 +48,8 @@ async def _allows(chat: Chat, title: str, detail: str) -> bool:
         detail=detail,
         choices={"yes": "Allow once", "no": "Deny"},
     )
-    await chat.relay.tell(call := as_call(asked))
-    allowed = await choice_of(chat.relay.editor, chat.session.id, asked) == "yes"
+    await chat.relay.tell(call := chat.relay.narrator.question(asked))
+    allowed = await chat.relay.choice(asked) == "yes"
     await chat.relay.tell(
         schema.ToolCallProgress(
             tool_call_id=call.tool_call_id, status="completed" if allowed else "failed"

@@ -48,7 +48,7 @@ class Narrator:
         event, items = entry.message, self.view.apply(entry)
         match event:
             case QuestionAsked():
-                call = questions.as_call(event)
+                call = self.question(event)
                 self._open[call.tool_call_id] = call.tool_call_id
                 yield call
             case QuestionAnswered() if job := self.view.ledger.open_job:
@@ -64,6 +64,9 @@ class Narrator:
         elif entry.seq and (plan := self._current_plan()) != self._plan:
             self._plan = plan
             yield schema.AgentPlanUpdate(entries=plan)
+
+    def question(self, asked: QuestionAsked) -> schema.ToolCallStart:
+        return questions.as_call(asked, self.view.call_behind(asked), self._root)
 
     def note(self, markdown: str) -> Chunk:
         return self._chunk(schema.AgentMessageChunk, markdown, object())

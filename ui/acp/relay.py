@@ -11,7 +11,7 @@ from actors.ledger import Job
 from actors.runtime.cluster import Cluster, ClusterGone
 from bus.client import Refused
 from bus.messages.base import Envelope
-from bus.messages.job import AnswerQuestion, QuestionAsked, UserHeard
+from bus.messages.job import AnswerQuestion, Choice, QuestionAsked, UserHeard
 from bus.messages.store import Recorded
 from ui.acp.narrator import Narrator, Update
 from ui.acp.questions import choice_of
@@ -27,7 +27,7 @@ class Turn:
 
 class Relay:
     def __init__(self, editor: Client, session: str, root: Path) -> None:
-        self.editor, self._session = editor, session
+        self._editor, self._session = editor, session
         self.narrator = Narrator(root)
         self.known = asyncio.Event()  # The editor has the session's id.
         self.turns: dict[str, Turn] = {}  # By the id of their `Submit`.
@@ -43,10 +43,13 @@ class Relay:
 
     async def tell(self, *updates: Update) -> None:
         for update in updates:
-            await self.editor.session_update(self._session, update)
+            await self._editor.session_update(self._session, update)
 
     async def say(self, markdown: str) -> None:
         await self.tell(self.narrator.note(markdown))
+
+    async def choice(self, asked: QuestionAsked) -> Choice:
+        return await choice_of(self._editor, self._session, asked, self.narrator.question(asked))
 
     async def recall(self, history: Iterable[Envelope], *, aloud: bool) -> None:
         for entry in history:
@@ -137,7 +140,7 @@ class Relay:
 
     async def _ask(self, connection: Connection, asked: QuestionAsked) -> None:
         while True:
-            choice = await choice_of(self.editor, self._session, asked)
+            choice = await self.choice(asked)
             if any(turn.cancelled for turn in self.turns.values()):
                 return  # A no would let the job go on until the interrupt lands.
             answer = AnswerQuestion(question=asked.question, choice=choice)
