@@ -84,11 +84,13 @@ class ModelWorker(Worker):
         dialogue.dismiss_calls()  # Those that an earlier attempt made after its `finish`.
         system = prompt(f"{self.launch.role}/system", craft=prompt("context/craft"))
         tools = self.tools
+        servers = self.ledger.jobs[self.task.created.job].started.servers
         if specialist := self.own.started.specialist:
             system = joined(system, specialist.prompt)
             wanted = specialist.tools
             tools = [t for t in tools if not (wanted and issubclass(t, Tool)) or t.name in wanted]
-        dialogue.equip(system, tools)
+            servers = servers if not wanted or "mcp" in wanted else []
+        dialogue.equip(system, tools, servers)
         dialogue.introduce(joined(self.task.created.goal, *self.task.words))
         if not dialogue.transcript.pinned:
             method = self.ledger.jobs[self.task.created.job].started.methods.get(self.launch.role)

@@ -46,10 +46,14 @@ def config_of(project: Project) -> dict[str, bytes]:
 
 
 def standing(project: Project) -> Standing:
-    file, now = records(project) / "trust", _fingerprint(config_of(project))
-    if not file.exists():
-        return "unknown"
-    return "trusted" if file.read_text() == now else "changed"
+    if is_granted(project, config_of(project)):
+        return "trusted"
+    return "changed" if (records(project) / "trust").exists() else "unknown"
+
+
+def is_granted(project: Project, config: dict[str, bytes]) -> bool:
+    file = records(project) / "trust"
+    return file.exists() and file.read_text() == _fingerprint(config)
 
 
 def grant(project: Project, config: dict[str, bytes]) -> None:

@@ -6,6 +6,7 @@ from typing import Literal, Protocol
 from bus.messages.builder import Inquiry
 from bus.messages.conversation import Image, ToolOutput
 from bus.messages.evidence import Artifact, BuildResult, TestResult
+from bus.messages.mcp import CallMcp, ListMcp, McpListed
 from bus.messages.policy import Amendment, Confinement, Policy
 from persistence.images import Picture
 
@@ -58,6 +59,14 @@ class Host(Display, Protocol):
     def build(self, target: str, confinement: Confinement) -> BuildResult: ...
 
     def test(self, filter: str, confinement: Confinement) -> TestResult: ...
+
+    def list_mcp(self, order: ListMcp) -> McpListed: ...
+
+    def call_mcp(self, order: CallMcp) -> ToolOutput: ...
+
+    @property
+    def delegates(self) -> bool:
+        """Whether the caller is Main at the head of the team, which leaves changes to that."""
 
     def inquire(self, inquiry: Inquiry) -> ToolOutput: ...
 

@@ -115,7 +115,7 @@ def run_command(
     )
     learn_root(root)
     text = readable(output.capture.content()).rstrip()
-    text, artifact = _shortened(text.encode(), command, display)
+    text, artifact = shortened(text.encode(), command, display)
     return ToolOutput(
         text="\n".join(filter(None, [text, *exit_notes(result, timeout)])) or "(no output)",
         is_error=result.timed_out or result.code != 0,
@@ -124,7 +124,7 @@ def run_command(
     )
 
 
-def _shortened(whole: bytes, command: str, display: Display) -> tuple[str, Artifact | None]:
+def shortened(whole: bytes, command: str, display: Display) -> tuple[str, Artifact | None]:
     if len(whole) <= SHOWN_BYTES:
         return whole.decode(), None
     log = Capture()  # Marking undecodable bytes may have made it longer.

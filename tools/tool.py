@@ -13,6 +13,11 @@ from toolchain.profile import Runner
 from tools.background import Background
 from tools.host import Host
 
+UNKNOWN_OUTCOME = (
+    "air was restarted while this ran, so its outcome is unknown: it may have run in part, "
+    "in full or not at all. Check its effects before you run it again."
+)
+
 
 class ToolError(Exception):
     """A call that cannot be carried out. The text tells the model how to mend it."""

@@ -26,8 +26,9 @@ from bus.messages.job import (
     UserSpoke,
 )
 from bus.messages.task import TaskCreated
-from persistence.errors import StorageError
-from persistence.layout import Project
+from persistence.errors import ConfigError, StorageError
+from persistence.layout import Project, Session
+from persistence.mcp_servers import configured
 from persistence.undo import History
 
 CUT_OFF_REPLIES = 3
@@ -37,6 +38,7 @@ class Hearing:
     def __init__(self, main: Member, dialogue: Dialogue, voice: Voice, pursuit: Pursuit) -> None:
         self._main, self._ledger, self._voice, self._pursuit = main, main.ledger, voice, pursuit
         self._dialogue, self._transcript = dialogue, dialogue.transcript
+        self._said_of_servers: list[str] = []
 
     def hear(self, spoke: UserSpoke, job: str) -> None:
         self._main.bus.cause = spoke.id
@@ -46,7 +48,9 @@ class Hearing:
             self._catch_up_with_history()
             blank = new_task(self._ledger, job, "change", "")
             opened = opening(spoke, blank, self._ledger, Project(self._main.root))
-            events, text = [opened.started, *events, *opened.then], opened.text
+            self._voice.servers, notices = self._servers()
+            started = opened.started.model_copy(update={"servers": self._voice.servers})
+            events, text = [started, *events, *notices, *opened.then], opened.text
             self._voice.entering = opened.started.stage
             if opened.writes:
                 kinds = [type(event) for event in events]
@@ -85,6 +89,20 @@ class Hearing:
             self._dialogue.say(prompt("step/cut_off"))
             return True
         return False
+
+    def _servers(self) -> tuple[list[str], list[Notice]]:
+        """The MCP servers that may start, and what is new to say of the others."""
+        try:
+            found = configured(Project(self._main.root), Session(Path(self._main.launch.session)))
+        except ConfigError as error:
+            return [], [Notice(text=str(error))]
+        held: dict[str, list[str]] = {}
+        for each in found:
+            held.setdefault(each.held, []).append(each.name)
+        usable = held.pop("", [])
+        texts = [f"MCP, {', '.join(names)}: {why}" for why, names in held.items()]
+        new, self._said_of_servers = [t for t in texts if t not in self._said_of_servers], texts
+        return usable, [Notice(text=text) for text in new]
 
     def _catch_up_with_history(self) -> None:
         """Between jobs, the user may have rewound the conversation or undone changes."""

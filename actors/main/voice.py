@@ -20,6 +20,7 @@ class Voice:
         self._main, self._ledger, self._dialogue = main, main.ledger, dialogue
         self._rosters: dict[int, Roster] = {}
         self.entering = ""  # The stage of the job that is about to start.
+        self.servers: list[str] = []  # And its MCP servers.
 
     def say(
         self,
@@ -36,14 +37,17 @@ class Voice:
     def equip(self) -> None:
         job = self._ledger.open_job
         stage = job.started.stage if job else self.entering
+        servers = job.started.servers if job else self.servers
         goal = [GoalCall] if self._ledger.carried else []
         if self._ledger.direct and not stage:
             system = prompt("main/direct", craft=prompt("context/craft"))
-            self._dialogue.equip(system, (*WORKING, *goal))
+            self._dialogue.equip(system, (*WORKING, *goal), servers)
         else:
             lines = (f"- {s.name}: {s.description}" for s in self.roster().specialists.values())
             system = prompt("main/system", specialists="\n".join(lines))
-            self._dialogue.equip(system, (*READING, Delegate, Steer, *goal, *CALLS.get(stage, ())))
+            self._dialogue.equip(
+                system, (*READING, Delegate, Steer, *goal, *CALLS.get(stage, ())), servers
+            )
 
     def roster(self) -> Roster:
         """Read once for each job, so that the prompt stays the same within one."""

@@ -8,9 +8,12 @@ from bus.client import actor_of
 from bus.messages import builder, cluster, conversation, job, nodes, task
 from bus.messages.base import Cancel, Envelope, Message
 from bus.messages.context import Compact, OpenAddress, Remember
+from bus.messages.mcp import CallMcp, ListMcp
 from bus.messages.memory import Recall
 from bus.messages.store import Fetch, KeepArtifact, OpenArtifact, Record
 from bus.messages.worktrees import PlaceTask
+from tools.guard.roles import MATRIX, Rights
+from tools.guard.servers import question, verdict
 
 RANDOM_ID = re.compile(r"[0-9a-f]{12}-\d+")
 SHARED = (
@@ -62,6 +65,8 @@ class Permit:
                 return sender == self.builder
             case "builder", nodes.Land():
                 return sender == self.builder and self._may_change(message)
+            case "mcp", CallMcp():
+                return attempt is not None and self._may_call(attempt, message, envelope.id)
         return attempt is not None and self._may_ask(attempt, destination, message)
 
     def shown(self, entry: Envelope) -> Envelope:
@@ -103,7 +108,7 @@ class Permit:
                 Compact(conversation=name, job=job_id),
             ):
                 return _within(name, attempt) and job_id == created.job and attempt.result is None
-            case "gateway" | "builder", Cancel():
+            case "gateway" | "builder" | "mcp", Cancel():
                 return _within(command.command, attempt)
             case "store", Remember():
                 return command.role == attempt.started.role
@@ -116,7 +121,25 @@ class Permit:
                 return command.task == created.task and attempt.result is None
             case "supervisor", cluster.StartActor(name="compactor", role="compactor"):
                 return True
+            case "supervisor", cluster.StartActor(name="mcp", role="mcp"):
+                return True
+            case "mcp", ListMcp():
+                return attempt.result is None
         return False
+
+    def _may_call(self, attempt: Attempt, order: CallMcp, id: str) -> bool:
+        """The call takes effect at home, so the node's own guard is not enough."""
+        its = self._ledger.jobs[self._ledger.tasks[attempt.started.task].created.job]
+        if attempt.result or not order.away or order.job != its.id:
+            return False
+        action = verdict(order.tool, its.policy, MATRIX.get(attempt.started.role, Rights()).changes)
+        place = id.rpartition(":")[0]
+        granted = (
+            its.questions.get(q) for q, answer in its.answers.items() if answer.choice != "no"
+        )
+        here = (q for q in granted if q and q.question.rpartition(":")[0] == place)
+        asked = question(order) in ((q.title, q.detail) for q in here)
+        return action == "allow" or (action == "ask" and asked and id == f"{place}:mcp")
 
     def _may_tell(self, sender: str, event: Message) -> bool:
         if sender == self.builder:

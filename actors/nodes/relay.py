@@ -14,7 +14,13 @@ from bus.stand_ins import StandIns
 from bus.stream import Frame, Stream
 from tools.masking import mask_packed
 
-AT_HOME = ("store", "gateway", "compactor", "builder")  # A node resends when one of them is back.
+AT_HOME = (
+    "store",
+    "gateway",
+    "compactor",
+    "builder",
+    "mcp",
+)  # A node resends when one of them is back.
 MOST_NAMES = 1000  # Keeps a node from using up our sockets.
 
 log = logging.getLogger(__name__)

@@ -30,7 +30,7 @@ class Errand:
         self.command = command
         self.cancelled = threading.Event()
         # For work that blocks on something else; called from the actor's main thread.
-        self.on_cancel: Callable[[], None] = lambda: None
+        self.on_cancel: Callable[[], object] = lambda: None
 
 
 class Actor(Process):

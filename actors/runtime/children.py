@@ -32,6 +32,7 @@ ROLES = {
     ),
     "link": Role("actors.nodes.link:NodeLink", "on demand"),
     "compactor": Role("actors.compactor.actor:Compactor", "on demand"),
+    "mcp": Role("actors.mcp.actor:McpClient", "on demand"),
     "miner": Role("actors.miner.actor:Miner", "on demand"),
     "curator": Role("actors.curator.actor:Curator", "on demand"),
     "executor": Role("actors.executor.actor:Executor", "one attempt"),

@@ -51,7 +51,7 @@ def specialist_from(document: Document, library: Callable[[], Library]) -> Speci
 def _tools(document: Document, role: str) -> list[str]:
     wanted, offered = _names(document, "tools"), [tool.name for tool in ROLE_TOOLS[role]]
     for name in wanted:
-        if name not in (*offered, "finish"):
+        if name not in (*offered, "finish", "mcp"):
             cure = f"Choose from {', '.join(offered)}, or set another `role`."
             raise document.fault("tools", f"the {role} has no tool `{name}`. {cure}")
     return wanted

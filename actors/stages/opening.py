@@ -21,7 +21,7 @@ from persistence.layout import Project
 
 STEP_OF_ROLE = {"architect": "design", "planner": "tasks", "executor": "code", "reviewer": "review"}
 # Any command could publish, and a restriction outranks every mode and every `allow`.
-ASK_FIRST = Rule(action="ask", tool="shell")
+ASK_FIRST = [Rule(action="ask", tool="shell"), Rule(action="ask", tool="mcp")]
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ def _staged(started: JobStarted, stage: StageName, methods: dict[str, str]) -> J
 def _guarded(terms: Terms) -> Terms:
     """It goes first, as the last restriction that matches wins, and that may be a `deny`."""
     own = [rule for rule in terms.policy.restrictions if rule.action != "allow"]
-    policy = terms.policy.model_copy(update={"restrictions": [ASK_FIRST, *own]})
+    policy = terms.policy.model_copy(update={"restrictions": [*ASK_FIRST, *own]})
     return terms.model_copy(update={"policy": policy})
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from actors.context.assembly import Context, assemble, rule_news
-from actors.context.prompts import prompt
+from actors.context.prompts import joined, prompt
 from actors.context.rules import Rules
 from actors.ledger import Job
 from actors.member import Member
@@ -42,14 +42,11 @@ from persistence.layout import Project
 from tools.files import settle
 from tools.guard.admission import admit
 from tools.host import Interrupted
+from tools.mcp import Mcp
 from tools.sandbox.runners import Runners, own_confinement
 from tools.shell import Shell
-from tools.tool import Arguments, Tool, ToolError, Workspace
+from tools.tool import UNKNOWN_OUTCOME, Arguments, Tool, ToolError, Workspace
 
-UNKNOWN_OUTCOME = (
-    "air was restarted while this ran, so its outcome is unknown: it may have run in part, "
-    "in full or not at all. Check its effects before you run it again."
-)
 INTERRUPTED = "The user interrupted this call; it may have run in part."
 NOT_RUN = "Not run: the work had ended before this call."
 ABOUT_CHARACTERS = 2000  # Of a request, to look up what is known about it.
@@ -80,7 +77,7 @@ class Dialogue:
     ) -> None:
         """`tools` are all that any epoch may offer; `perform` takes those that are no `Tool`."""
         self._actor, self.conversation = actor, conversation
-        self._tools = {tool.name: tool for tool in tools}
+        self._tools = {tool.name: tool for tool in tools} | {Mcp.name: Mcp}
         self._perform, self._before_write = perform, before_write
         self._bookmark = bookmark
         self.transcript = self._from_bookmark() or self._fold(Transcript(), self._steps())
@@ -110,8 +107,13 @@ class Dialogue:
         """For what the runtime itself finds out."""
         return self.workspace(own_confinement(self._host.policy))
 
-    def equip(self, system: str, tools: Sequence[type[Arguments]]) -> None:
-        """Open a new epoch, unless this one has that prompt and those tools."""
+    def equip(
+        self, system: str, tools: Sequence[type[Arguments]], servers: Sequence[str] = ()
+    ) -> None:
+        """Open a new epoch, unless this one has that prompt, those tools and those MCP servers."""
+        if servers:
+            system = joined(system, prompt("step/servers", servers=", ".join(servers)))
+            tools = (*tools, Mcp)
         old, specs = self.transcript.epoch, [spec_of(tool) for tool in tools]
         if old is None:
             name, role = self.conversation, self._actor.model_role
@@ -271,6 +273,8 @@ class Dialogue:
         tool, id = self._check(call), call["id"]
         begun = id in self.transcript.started
         if begun and tool.recovery == "never":
+            if isinstance(tool, Mcp):
+                self._host.cancel_mcp()
             raise ToolError(UNKNOWN_OUTCOME)
         if (intent := self.transcript.intents.get(id)) and (done := settle(self.looking, intent)):
             assert isinstance(tool, Tool)

@@ -3,11 +3,11 @@
 import os
 from collections.abc import Callable, Sequence
 
-from actors.member import Member
+from actors.member import Answer, Member
 from actors.step.consulter import Consulter
 from actors.step.distil import distilled
 from bus.client import Refused
-from bus.messages.base import Command, Done
+from bus.messages.base import Cancel, Command, Done
 from bus.messages.builder import (
     SPAN,
     BackUp,
@@ -32,6 +32,7 @@ from bus.messages.conversation import (
     ToolOutput,
 )
 from bus.messages.evidence import Artifact, BuildResult, TestResult
+from bus.messages.mcp import START_MCP, CallMcp, ListMcp, McpListed
 from bus.messages.policy import Amendment, Confinement, Policy
 from bus.messages.store import Content, KeepArtifact, Recorded
 from persistence.images import Picture
@@ -39,6 +40,7 @@ from tools.host import Consent, Interrupted
 from tools.tool import ToolError
 
 REASON_CHARACTERS = 200  # Of the request, in the message of a backup.
+ELSEWHERE = "\n[Servers see the user's checkout, not your copy. For files, use your own tools.]"
 
 
 class BusHost:
@@ -193,6 +195,38 @@ class BusHost:
         id = self._command_id(confinement)
         result = self._actor.ask_builder(command, TestsFinished, id).result
         return result.model_copy(update={"build": distilled(result.build, self._actor, id)})
+
+    def list_mcp(self, order: ListMcp) -> McpListed:
+        return self._ask_mcp(order, McpListed)
+
+    def call_mcp(self, order: CallMcp) -> ToolOutput:
+        job, away = self._actor.ledger.open_job, not self._in_checkout
+        assert job
+        order = order.model_copy(update={"job": job.id, "away": away})
+        output = self._ask_mcp(order, Inquired, self._mcp_id).output
+        return output.model_copy(update={"text": output.text + ELSEWHERE * away})
+
+    def cancel_mcp(self) -> None:
+        """End the call that our predecessor may have left running."""
+        self._ask_mcp(Cancel(command=self._mcp_id), Done)
+
+    @property
+    def _mcp_id(self) -> str:
+        return f"{self._conversation}@{self._position}:mcp"
+
+    def _ask_mcp(self, command: Command, kind: type[Answer], id: str = "") -> Answer:
+        self._commit()
+        self._actor.bus.call("supervisor", START_MCP, Done)
+        try:
+            return self._actor.request("mcp", command, kind, id)
+        except Refused as refused:
+            raise ToolError(str(refused)) from refused
+
+    @property
+    def delegates(self) -> bool:
+        ledger = self._actor.ledger
+        direct = ledger.direct and not (ledger.open_job and ledger.open_job.started.stage)
+        return self._actor.launch.role == "main" and not direct
 
     def inquire(self, inquiry: Inquiry) -> ToolOutput:
         self._commit()

@@ -109,6 +109,7 @@ class JobStarted(Event):
     terms: Terms
     stage: StageName = ""
     methods: dict[str, str] = {}  # By role: its stage's skill, and what earlier stages settled.
+    servers: list[str] = []  # The MCP servers that its models are told of.
 
 
 class UserHeard(Event):

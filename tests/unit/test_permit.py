@@ -8,7 +8,8 @@ from bus.messages.builder import CommandStarted, RunCommand
 from bus.messages.cluster import AgentExited, StartActor
 from bus.messages.context import OpenAddress
 from bus.messages.conversation import Ask, ChooseModel, MessageAdded, ModelReplied, Usage
-from bus.messages.job import JobInterrupted, QuestionAnswered, Submit
+from bus.messages.job import JobInterrupted, QuestionAnswered, QuestionAsked, Submit
+from bus.messages.mcp import CallMcp, McpTool
 from bus.messages.nodes import Chunk, Land, NodeJoined, NodeLost, Withheld
 from bus.messages.store import Record
 from bus.messages.task import AttemptFinished
@@ -101,6 +102,36 @@ REPLY = ModelReplied(
 )
 def test_a_node_speaks_only_as_its_own_workers(destination, envelope, allowed):
     assert Permit("big", two_nodes().ledger).allows(destination, envelope) == allowed
+
+
+def test_a_node_calls_only_the_mcp_tools_that_the_guard_at_home_would_pass():
+    board = two_nodes()
+
+    def allows(reads_only, position=3, **arguments):
+        tool = McpTool(
+            server="s",
+            name="t",
+            description="",
+            input_schema={},
+            reads_only=reads_only,
+            reaches_out=False,
+        )
+        order = CallMcp(tool=tool, arguments=arguments, life="", job="j1", away=True)
+        return Permit("big", board.ledger).allows("mcp", sent(order, id=f"{OWN}@{position}:mcp"))
+
+    assert allows(True) and not allows(False)
+    asked = QuestionAsked(
+        question=f"{OWN}@3:ab",
+        job="j1",
+        role="executor",
+        kind="permission",
+        title="Call s/t?",
+        detail="{}",
+        choices={},
+    )
+    for event in (asked, QuestionAnswered(question=asked.question, choice="yes")):
+        board.ledger.apply(event)
+    assert allows(False) and not allows(False, position=4) and not allows(False, other=1)
 
 
 def test_a_node_hears_only_its_own_conversations_and_none_of_the_users_commands():

@@ -24,7 +24,9 @@ from tools.guard.grammar import parse
 from tools.guard.hosts import admit_fetching
 from tools.guard.paths import admit_reading, admit_writing
 from tools.guard.roles import MATRIX, Rights
+from tools.guard.servers import admit_calling
 from tools.guard.verdicts import READ_ONLY, Denied
+from tools.mcp import Mcp
 from tools.tool import Arguments, Workspace
 
 
@@ -55,6 +57,10 @@ def admit(call: Arguments, role: str, workspace: Workspace) -> Clearance:
             return Clearance(admit_build(host.policy, host.confirm), writes=True)
         case Edit() | Write():
             admit_writing(call.path, rights, workspace)
+        case Mcp(op="call"):
+            order = call.order(host)
+            admit_calling(order, rights.changes and not host.delegates, workspace)
+            return Clearance(workspace.confinement, writes=not order.tool.reads_only)
         case Fetch():
             admit_fetching(call.url, workspace)
         case Read() | Grep():

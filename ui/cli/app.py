@@ -32,6 +32,7 @@ COMMANDS = {
     "worktrees": "ui.cli.worktrees:worktrees",
     "memory": "ui.cli.memory:memory",
     "node": "ui.cli.node:node",
+    "mcp": "ui.cli.mcp:mcp",
     "trust": "ui.cli.trust:trust",
     "export": "ui.cli.clusters:export",
     "acp": "ui.acp.command:acp",

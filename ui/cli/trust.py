@@ -1,9 +1,12 @@
 """`air trust`."""
 
+import json
+
 import click
 
 from persistence import trust as store
 from persistence.config import read_yaml
+from persistence.mcp_servers import PROJECT_FILE, entries_in
 from persistence.permissions import Permissions, always_file, project_permissions
 from persistence.tuning import ConfigFile
 from ui.cli.app import this_project
@@ -25,6 +28,11 @@ def trust(show: bool, revoke: bool) -> None:
     gains = [*_gains(project_permissions(project)), *(f"config: {name}" for name in config)]
     for moment, hooks in read_yaml(project.shared / "config.yaml", ConfigFile).hooks.items():
         gains += [f"hook {moment}{', unsandboxed' * h.unsandboxed}: {h.run}" for h in hooks]
+    servers = entries_in(config.get(PROJECT_FILE, b""), project.root / PROJECT_FILE)
+    gains += [
+        f"MCP server {name}, outside the sandbox: {json.dumps(each, ensure_ascii=False)}"
+        for name, each in servers.items()
+    ]
     click.echo("With trust, this project has:")
     for line in (*gains, "builds and tests with no question, even where no sandbox can start"):
         click.echo(f"  {one_line(line, store.CONFIG_BYTES)}")

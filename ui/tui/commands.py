@@ -85,6 +85,12 @@ async def _nodes(desk: "Desk", line: str) -> None:
     await nodes.run(desk, line)
 
 
+async def _mcp(desk: "Desk", _: str) -> None:
+    from ui.tui import mcp  # Kept off the way to the first frame.
+
+    await mcp.run(desk)
+
+
 def _stage(name: str, help: str) -> SlashCommand:
     async def run(desk: "Desk", line: str) -> None:
         from ui.tui import stages  # Kept off the way to the first frame.
@@ -117,6 +123,7 @@ COMMANDS = [
     SlashCommand("model", "choose the model", actions.model, ("models",), "m"),
     _looks("agents", "watch one worker's own transcript", viewers.worker, ("workers",), "a"),
     _local("nodes", "the machines, and where requests run", _nodes),
+    SlashCommand("mcp", "the MCP servers, and their state", _mcp, lingers=True),
     _looks("cost", "tokens and cost by role", actions.cost, ("usage",)),
     SlashCommand("budget", "give a paused job more: 200k tokens, or $5", actions.budget),
     _looks("context", "what fills Main's context", actions.context),
