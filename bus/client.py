@@ -24,6 +24,7 @@ from bus.messages.base import (
 )
 from bus.messages.store import Fetch, Page, Record, Recorded, event_id
 from bus.sockets import PUBLISH, Addresses, Socket, new_socket, waiting
+from bus.timings import note_wait
 
 RESEND_SECONDS = 2.0
 # The deadline. It counts resends, not seconds, so it stands still while the machine sleeps.
@@ -50,6 +51,8 @@ class Pending:
     data: bytes
     then: Callable[[Message], None] | None
     due: float
+    kind: str
+    sent: float
     silent: int = 0
     answer: Message | None = None
 
@@ -114,9 +117,8 @@ class Client:
     ) -> Pending:
         """Give an `id` where a restarted sender must be recognised as asking the same thing."""
         envelope = self._wrap(command, self.cause, id)
-        pending = Pending(
-            envelope.id, to, self._pack(envelope), then, time.monotonic() + RESEND_SECONDS
-        )
+        data, now = self._pack(envelope), time.monotonic()
+        pending = Pending(envelope.id, to, data, then, now + RESEND_SECONDS, command.type, now)
         self._pending[pending.id] = pending
         self._transmit(to.encode(), pending.data)
         return pending
@@ -208,6 +210,7 @@ class Client:
         pending.silent = 0
         if not isinstance(answer, Working):
             pending.answer = answer
+            note_wait(pending.kind, time.monotonic() - pending.sent)
             del self._pending[pending.id]
             if pending.then:
                 pending.then(answer)

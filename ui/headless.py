@@ -86,6 +86,9 @@ class Run:
             finished = self._cut_short("failed" if str(gone) else "interrupted", str(gone))
         seconds = time.monotonic() - self._began
         self._printer.end(finished, self._cluster.session.id, seconds)
+        from ui.logbook import log_timings  # After the result, which should not wait for it.
+
+        log_timings(self._cluster.session.id)
         return EXIT_CODES[finished.outcome]
 
     def _follow(self, request: Request | Budget | None) -> JobFinished:

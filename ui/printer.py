@@ -129,7 +129,8 @@ class LinePrinter:
         """One line that the next output replaces."""
         if text or self._status_shown:
             width = shutil.get_terminal_size().columns - 1
-            click.echo(f"\r\x1b[K{click.style(text[:width], dim=True)}", nl=False, err=True)
+            click.echo("\r\x1b[K", nl=False, err=True, color=True)  # Or NO_COLOR strips it.
+            click.secho(text[:width], dim=True, nl=False, err=True)
         self._status_shown = bool(text)
 
 

@@ -30,10 +30,9 @@ def least(*limits: int | None) -> int:
 
 
 def look_up(endpoint: Endpoint, model: str) -> Listed:
-    path = "/v1/models?limit=1000" if endpoint.provider.api == "anthropic" else "/models"
     try:
         with endpoint.connection() as connection:
-            entry = _entry(_at(connection.get(path, LOOKUP_SECONDS), "data"), model)
+            entry = _entry(_entries(connection, endpoint), model)
             is_llama_cpp = _at(entry, "owned_by") == "llamacpp"
             return Listed(
                 window=least(*(_count(entry, field) for field in WINDOW_FIELDS)),
@@ -47,6 +46,19 @@ def look_up(endpoint: Endpoint, model: str) -> Listed:
     except (Fault, ValueError) as error:  # If it matters, the request itself will say so.
         log.info("no listing for %s: %s", model, type(error).__name__)
         return Listed()
+
+
+def unlisted(endpoint: Endpoint, models: list[str]) -> list[str]:
+    """Raises a `Fault`, or a `ValueError` if the answer is no list."""
+    with endpoint.connection() as connection:
+        if not isinstance(entries := _entries(connection, endpoint), list):
+            raise ValueError("no list of models")
+    return [model for model in models if _entry(entries, model) is None]
+
+
+def _entries(connection: Connection, endpoint: Endpoint) -> object:
+    path = "/v1/models?limit=1000" if endpoint.provider.api == "anthropic" else "/models"
+    return _at(connection.get(path, LOOKUP_SECONDS), "data")
 
 
 def _entry(entries: object, model: str) -> object:

@@ -82,5 +82,5 @@ class Child:
     def row(self) -> ActorRow | None:
         if self.heartbeat is None:
             return None
-        beat = self.heartbeat.model_dump()
+        beat = self.heartbeat.model_dump(exclude={"timings"})
         return ActorRow(name=self.name, role=self.role, restarts=self.restarts, **beat)

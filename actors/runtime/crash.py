@@ -1,9 +1,7 @@
 """How a supervised process ends on an error."""
 
+import logging
 import os
-import sys
-import traceback
-from contextlib import suppress
 from typing import NoReturn
 
 from bus.client import Refused
@@ -12,11 +10,12 @@ from bus.messages.cluster import Exiting
 from persistence.errors import ConfigError, StorageError
 from tools.masking import mask
 
+log = logging.getLogger(__name__)
+
 
 def crash(line: Line, error: Exception) -> NoReturn:
-    """The traceback goes to the session's log, and one line to the supervisor."""
-    with suppress(OSError):  # The log may be on the full disk; the supervisor is still told.
-        print(mask("".join(traceback.format_exception(error))), file=sys.stderr, flush=True)
+    """The traceback goes to the logs, and one line to the supervisor."""
+    log.error("crashed with %s: %s", type(error).__name__, error, exc_info=error)
     from persistence.disk import is_disk_fault  # Most actors never need SQLite.
 
     if isinstance(error, OSError) and is_disk_fault(error):

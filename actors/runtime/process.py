@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 
 from bus.line import Line
 from bus.messages.cluster import Heartbeat, Launch
+from bus.timings import timings
 
 HEARTBEAT_SECONDS = 2.0
 
@@ -15,7 +16,7 @@ class Process(ABC):
     def __init__(self, launch: Launch, line: Line) -> None:
         self.launch, self.line = launch, line
         self.state, self.turns, self.tokens = "idle", 0, 0
-        self._beat_at = 0.0
+        self._beat_at, self._began = 0.0, time.monotonic()
         threading.Thread(target=self._await_hang_up, daemon=True).start()
 
     @abstractmethod
@@ -27,14 +28,24 @@ class Process(ABC):
         now = time.monotonic()
         if now >= self._beat_at:
             self._beat_at = now + HEARTBEAT_SECONDS
-            self.line.send(
-                Heartbeat(pid=os.getpid(), state=self.state, turns=self.turns, tokens=self.tokens)
-            )
+            self.line.send(self._heartbeat())
         return self._beat_at - now
 
     def leave(self) -> None:
         """Stopping is the same as crashing: the journal has all that matters."""
-        os._exit(0)
+        try:
+            self.last_beat()
+        finally:
+            os._exit(0)
+
+    def last_beat(self) -> None:
+        self.line.send(self._heartbeat())
+
+    def _heartbeat(self) -> Heartbeat:
+        spent = timings() | {"alive_s": time.monotonic() - self._began}
+        return Heartbeat(
+            pid=os.getpid(), state=self.state, turns=self.turns, tokens=self.tokens, timings=spent
+        )
 
     def _await_hang_up(self) -> None:
         try:

@@ -1,6 +1,7 @@
 """Starts, watches and restarts the other processes of one session."""
 
 import gc
+import logging
 import os
 import select
 import signal
@@ -12,8 +13,10 @@ from pathlib import Path
 from actors.runtime import orphans
 from actors.runtime.children import BUILDING, ON_A_NODE, ROLES, Child
 from actors.runtime.claim import claim
+from actors.runtime.logbook import open_logs
 from actors.runtime.process import HEARTBEAT_SECONDS
 from actors.runtime.template import order_actor, reap, start_template
+from actors.runtime.timekeeper import Timekeeper
 from bus.client import Client
 from bus.codec import BadMessage
 from bus.line import Line
@@ -39,12 +42,15 @@ from bus.messages.store import Record
 from bus.sockets import Addresses
 from persistence.errors import ConfigError
 from persistence.layout import Session
+from tools import masking
 
 FROZEN_BEATS = 10  # Missed in a row. Counted, not timed, so a sleeping laptop kills nobody.
 LONELY_BEATS = 5  # An idle cluster that nobody is attached to ends after this many.
 VISITOR_SECONDS = 1.0  # For the rest of a message, or for room to send one: all else waits.
 GRACE_SECONDS = 1.0  # For leaving when told to.
 LINK_GRACE_SECONDS = 10.0  # Its command may have a job to give back to a scheduler.
+
+log = logging.getLogger(__name__)
 
 
 def main(fd: int) -> None:
@@ -54,6 +60,8 @@ def main(fd: int) -> None:
     starter = Line.adopt(fd)
     if not isinstance(order := starter.receive(), OpenCluster):
         return
+    masking.learn(order.secrets)
+    open_logs("supervisor", Path(order.session).name)
     try:
         with claim(Session(Path(order.session))) as addresses:
             supervisor = Supervisor(order, addresses, template, starter)
@@ -80,6 +88,7 @@ class Supervisor:
         self._attending = {starter}
         self._bus = Client(addresses, f"supervisor{self._suffix}")
         self._bus.on_command = self._handle
+        self._times = Timekeeper(self._bus.name, Path(order.session).name)
         self._bus.watch(template.fileno(), partial(self._hear_child, self._template, template))
         self._door = socket.create_server(addresses.supervisor, family=socket.AF_UNIX)
         self._bus.watch(self._door.fileno(), lambda: self._admit(Line(self._door.accept()[0])))
@@ -106,6 +115,8 @@ class Supervisor:
     def _stop(self, reason: str) -> None:
         if self._end is None:
             self._end = reason
+            if reason:
+                log.error("%s", reason)
 
     # Children
 
@@ -143,6 +154,7 @@ class Supervisor:
             root=order.root,
             sockets=str(self._addresses.folder),
             session="" if child.is_worker and child.role != "merger" else order.session,
+            session_id=Path(order.session).name,
             models=order.models if is_gateway else None,
             keys=order.keys if is_gateway else {},
             secrets=order.secrets,
@@ -175,8 +187,10 @@ class Supervisor:
                 child.farewell = message
             case None:
                 self._drop(line)
+                farewell = child.farewell or Exiting(error="it was killed")
+                self._times.note(child, farewell.error or "done")
                 child.line, child.heartbeat, child.behind = None, None, []
-                self._bury(child, child.farewell or Exiting(error="it was killed"))
+                self._bury(child, farewell)
 
     def _bury(self, child: Child, farewell: Exiting) -> None:
         error = farewell.error
@@ -187,19 +201,23 @@ class Supervisor:
         restarting = bool(error) and not farewell.hopeless and child.plan_restart()
         self._record(AgentExited(name=child.name, error=error, restarting=restarting))
         if restarting:
+            log.warning("Restarting the %s: %s", child.name, error)
             return
         del self._children[child.name]
         self._finished.add(child.name)
         if not child.is_worker:
-            log = Session(Path(self._order.session)).log
-            gave_up = f"The {child.name} keeps dying ({error}). See {log}, then run `air resume`."
+            file = Session(Path(self._order.session)).log
+            gave_up = f"The {child.name} keeps dying ({error}). See {file}, then run `air resume`."
             self._stop(error if farewell.hopeless else gave_up)
+        elif error:
+            log.error("Gave up on the %s: %s", child.name, error)
 
     def _tick(self) -> float:
         if (left := self._tick_at - time.monotonic()) > 0:
             return left
         self._tick_at = time.monotonic() + HEARTBEAT_SECONDS
         reap(os.WNOHANG)
+        self._times.tick(self._children.values())
         for child in self._children.values():
             child.missed_beats += 1
             if child.missed_beats > FROZEN_BEATS and child.heartbeat:
@@ -226,12 +244,15 @@ class Supervisor:
         deadline = time.monotonic() + (LINK_GRACE_SECONDS if linked else GRACE_SECONDS)
         while running and (left := deadline - time.monotonic()) > 0:
             for line in select.select(list(running), [], [], left)[0]:
-                if self._hear(line, running[line].name) is None:
+                if (message := self._hear(line, running[line].name)) is None:
                     del running[line]
+                elif isinstance(message, Heartbeat):
+                    running[line].heartbeat = message
         for child in running.values():
             if child.heartbeat:
                 orphans.kill(child.heartbeat.pid)
         orphans.end_children()
+        self._times.close(self._children.values())
 
     # Visitors
 

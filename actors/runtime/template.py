@@ -13,9 +13,12 @@ from pkgutil import resolve_name
 from actors.runtime import boot
 from actors.runtime.children import ROLES
 from actors.runtime.crash import crash
+from actors.runtime.logbook import open_logs
 from actors.runtime.process import HEARTBEAT_SECONDS
 from bus.line import Line
 from bus.messages.cluster import Exiting, Heartbeat, Launch
+from bus.timings import timings
+from tools import masking
 
 CAN_FORK = sys.platform == "linux"  # macOS's system libraries do not survive a fork.
 COMMON = "actors.model_worker"  # Most of what any role imports, and so most of a restart.
@@ -47,11 +50,12 @@ def order_actor(template: Line) -> Line:
 
 
 def serve(fd: int) -> None:
+    open_logs("template")
     line = Line.adopt(fd)
     signal.signal(signal.SIGCHLD, lambda *_: reap(os.WNOHANG))
     gc.freeze()
     while True:
-        line.send(Heartbeat(pid=os.getpid(), state="idle"))
+        line.send(Heartbeat(pid=os.getpid(), state="idle", timings=timings()))
         if select.select([line], [], [], HEARTBEAT_SECONDS)[0]:
             fds: list[int] = []
             with suppress(ConnectionError):
@@ -92,12 +96,16 @@ def become_actor(fd: int) -> None:
     line.send(Heartbeat(pid=os.getpid(), state="starting"))
     if not isinstance(launch := line.receive(), Launch):
         return
+    masking.learn(launch.secrets)
+    open_logs(launch.name, launch.session_id)
     try:
         role = ROLES[launch.role]
         kind = resolve_name((launch.node and role.on_node) or role.entry)
         gc.freeze()
         gc.enable()
-        kind(launch, line).run()
+        process = kind(launch, line)
+        process.run()
+        process.last_beat()
     except Exception as error:  # noqa: BLE001 - reported to the supervisor.
         crash(line, error)
     line.send(Exiting())

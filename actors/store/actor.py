@@ -28,6 +28,7 @@ from bus.messages.store import (
     SaveDraft,
     Tally,
 )
+from persistence import project_index
 from persistence.artifacts import Artifacts
 from persistence.layout import Project, Session
 from persistence.session.database import storage_errors
@@ -58,6 +59,7 @@ class Store(Actor):
         super().__init__(launch, line)
         self.bus.timers.append(self._publish_due)
         self._librarian.start()
+        self._pool.submit(project_index.remember, Project(self.root))  # Nothing waits for it.
 
     def handle(self, command: Envelope) -> Message | None:
         # Once a restarted actor has read the journal, its predecessor's last words must not land.

@@ -37,6 +37,7 @@ class Launch(Message):
     sockets: str
     node: str = ""  # Empty at home.
     session: str = ""
+    session_id: str = ""  # For the logs; a worker is not told the folder.
     models: ModelSettings | None = None
     keys: dict[str, str] = Field(default={}, repr=False)
     secrets: dict[str, str] = Field(default={}, repr=False)
@@ -47,6 +48,7 @@ class Heartbeat(Message):
     state: str = ""
     turns: int = 0
     tokens: int = 0
+    timings: dict[str, float] = {}  # Since the process began.
 
 
 class Exiting(Message):

@@ -1,4 +1,4 @@
-"""`air ps`, `air stop`, `air sessions` and `air export`."""
+"""`air ps`, `air stop` and `air sessions`."""
 
 import json
 from collections.abc import Sequence
@@ -9,11 +9,11 @@ from typing import Any
 import click
 
 from actors.runtime.cluster import Cluster, ClusterGone
+from persistence import project_index
 from ui.cli.app import this_project
-from ui.export import as_markdown
-from ui.inert import one_line
+from ui.inert import inert, one_line
 from ui.launch import running_clusters
-from ui.sessions import session_of, summarise
+from ui.sessions import summarise
 from ui.words import cost, count
 
 as_json = click.option("--json", "as_json", is_flag=True, help="One JSON array.")
@@ -46,13 +46,25 @@ def stop(session: str | None) -> None:
 
 
 @click.command()
+@click.option("--all", "everywhere", is_flag=True, help="Of every project that air knows.")
 @as_json
-def sessions(as_json: bool) -> None:
-    """List this project's sessions, the latest first."""
-    summaries = [summarise(session) for session in this_project().sessions()]
+def sessions(everywhere: bool, as_json: bool) -> None:
+    """List this project's sessions, the latest first.
+
+    \b
+    air sessions --all
+    """
+    projects = [here := this_project()]
+    if here.sessions():  # It may have been moved here, or be older than the index.
+        project_index.remember(here)
+    if everywhere:
+        projects += [other for other in project_index.known_projects() if other != here]
+    found = [(p.root, summarise(session)) for p in projects for session in p.sessions()]
+    if everywhere:
+        found.sort(key=lambda pair: -pair[1].started)
     if as_json:
-        click.echo(json.dumps([summary.model_dump() for summary in summaries]))
-    elif summaries:
+        click.echo(json.dumps([each.model_dump() | {"project": str(root)} for root, each in found]))
+    elif found:
         rows = [
             [
                 each.id,
@@ -60,21 +72,15 @@ def sessions(as_json: bool) -> None:
                 each.status,
                 count(each.usage.tokens),
                 cost(each.usage),
+                *[inert(str(root))] * everywhere,
                 one_line(each.title, 60),
             ]
-            for each in summaries
+            for root, each in found
         ]
-        table(["session", "started", "status", "tokens", "cost", "request"], rows)
+        header = ["session", "started", "status", "tokens", "cost", *["project"] * everywhere]
+        table([*header, "request"], rows)
     else:
         click.echo("No sessions yet. Start one with `air` or `air run`.")
-
-
-@click.command()
-@click.argument("session", required=False)
-def export(session: str | None) -> None:
-    """Print a session as Markdown."""
-    for part in as_markdown(session_of(this_project(), session)):
-        click.echo(part)
 
 
 def _running(session: str | None) -> Cluster | None:

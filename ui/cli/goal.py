@@ -40,7 +40,12 @@ in_session = click.option("--session", "prefix", metavar="ID", help="[the latest
 @as_json
 @click.pass_context
 def goal(ctx: click.Context, prefix: str | None, as_json: bool) -> None:
-    """Show, pause, resume, edit or cancel the goal. `air run --goal` starts one."""
+    """Show, pause, resume, edit or cancel the goal. `air run --goal` starts one.
+
+    \b
+    air goal
+    air goal pause
+    """
     if ctx.invoked_subcommand:
         return
     session, found = latest_goal(this_project(), prefix)

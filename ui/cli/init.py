@@ -24,6 +24,9 @@ def init(settings: tuple[str, ...], yes: bool, model: str | None) -> None:
     """Scan the project, and record its profile. Optional.
 
     Once there is a profile, --set alone changes just those fields, with no scan and no model.
+
+    \b
+    air init --yes --set standard=C++20
     """
     project, corrections = this_project(), [_correction(setting) for setting in settings]
     refuse_shipped_state(project)

@@ -120,7 +120,12 @@ def run(
 @click.option("--budget", metavar="TOKENS|'$5'", help="What it may spend from now on.")
 @as_json
 def resume(session: str | None, budget: str | None, as_json: bool) -> None:
-    """Carry a session's job to its end, with no TUI."""
+    """Carry a session's job to its end, with no TUI.
+
+    \b
+    air resume
+    air resume 20270102-0903 --budget '$5'
+    """
     project, more = this_project(), parse_budget(budget) if budget else None
     try:
         cluster, owned = cluster_for(project, session_of(project, session), None, tied=True)

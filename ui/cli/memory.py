@@ -35,7 +35,11 @@ class Verbs(click.Group):
 
 @click.group(cls=Verbs)
 def memory() -> None:
-    """What air remembers of this project: lessons, repairs, decisions and past sessions."""
+    """What air remembers of this project: lessons, repairs, decisions and past sessions.
+
+    \b
+    air memory search undefined reference
+    """
 
 
 @memory.command("list")

@@ -26,6 +26,10 @@ def node(context: click.Context) -> None:
 
     With no command, it works for a cluster over standard input and output.
     air starts that itself, for `air run --on NODE`.
+
+    \b
+    air node install big
+    air node list --check
     """
     if context.invoked_subcommand:
         return

@@ -45,6 +45,10 @@ def tap(
 
     Each filter may be repeated. A message must match one value of every filter that is given.
     SESSION may be ssh://[USER@]HOST[:PORT]/PATH, for a project on another machine.
+
+    \b
+    air tap --actor executor
+    air tap --from-start --json
     """
     if rates and (why is not None or full):
         raise click.UsageError("--rates shows no messages, so leave out --why and --full.")

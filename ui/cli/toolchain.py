@@ -41,7 +41,12 @@ on = click.option("--on", metavar="NODE|local", help="Where to do it.")
 @click.argument("target", default="")
 @on
 def build(target: str, on: str | None) -> None:
-    """Build, and print what a model would be shown."""
+    """Build, and print what a model would be shown.
+
+    \b
+    air build
+    air build parser --on big
+    """
 
     def run(network: bool = False) -> BuildResult:
         if remote := _on_node(on, RunBuild(target=target), BuildFinished, network):
@@ -58,7 +63,12 @@ def build(target: str, on: str | None) -> None:
 @click.argument("filter", default="")
 @on
 def test(filter: str, on: str | None) -> None:
-    """Build, run the tests that match FILTER, and print what a model would be shown."""
+    """Build, run the tests that match FILTER, and print what a model would be shown.
+
+    \b
+    air test
+    air test Parser
+    """
 
     def run(network: bool = False) -> TestResult:
         if remote := _on_node(on, RunTests(filter=filter), TestsFinished, network):
@@ -156,7 +166,7 @@ def _progress(stage: str, done: int, total: int) -> None:
 
 def _status(text: str) -> None:
     if sys.stderr.isatty():
-        click.echo(f"\r\x1b[K{text}", nl=False, err=True)
+        click.echo(f"\r\x1b[K{text}", nl=False, err=True, color=True)  # Or NO_COLOR strips it.
 
 
 def _report(text: str, build: BuildResult, log: Artifact | None, green: bool) -> NoReturn:

@@ -17,7 +17,11 @@ from ui.inert import one_line
 @click.option("--show", is_flag=True, help="Only show what the project would gain.")
 @click.option("--revoke", is_flag=True, help='Take it back, with every answer of "always".')
 def trust(show: bool, revoke: bool) -> None:
-    """Let this project's own config loosen the permissions, until that config changes."""
+    """Let this project's own config loosen the permissions, until that config changes.
+
+    \b
+    air trust --show
+    """
     project = this_project()
     if revoke:
         store.revoke(project)

@@ -27,7 +27,12 @@ def chat(
     permissions: str | None,
     on: str | None,
 ) -> None:
-    """Open the TUI. This is the default command."""
+    """Open the TUI. This is the default command.
+
+    \b
+    air "How does the parser report errors?"
+    air -c --permissions ask
+    """
     _need_terminal()
     mode = None
     if permissions:
@@ -56,6 +61,10 @@ def attach(session: str, observe: bool) -> None:
     """Open the TUI on a session, and show all that has happened in it.
 
     SESSION may be ssh://[USER@]HOST[:PORT]/PATH, for a project on another machine.
+
+    \b
+    air attach --observe
+    air attach ssh://me@build-host/~/app
     """
     _need_terminal()
     if session.startswith("ssh:"):

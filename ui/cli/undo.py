@@ -40,6 +40,9 @@ def restore(file: str | None, at: str | None, session: str | None, as_json: bool
     """Restore files outside the project.
 
     FILE alone gets its latest backup. With no argument, list the backups.
+
+    \b
+    air restore ~/.gdbinit --at '2027-01-31 14:05'
     """
     backups = Backups(this_project())
     if file is None and at is None and session is None:

@@ -22,7 +22,11 @@ from ui.inert import inert, one_line
 @click.option("--drop", "dropped", type=int, metavar="N", help="Delete it, with its changes.")
 @click.option("--json", "as_json", is_flag=True, help="One JSON array.")
 def worktrees(shown: int | None, taken: int | None, dropped: int | None, as_json: bool) -> None:
-    """List the worktrees of parallel tasks, or see to work that one has kept."""
+    """List the worktrees of parallel tasks, or see to work that one has kept.
+
+    \b
+    air worktrees --diff 2
+    """
     checkout = this_project().origin
     if sum(number is not None for number in (shown, taken, dropped)) + as_json > 1:
         raise click.UsageError("Give only one of --diff, --merge, --drop and --json.")

@@ -2,8 +2,9 @@
 
 import asyncio
 import gc
+import os
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING, ClassVar
 
@@ -11,9 +12,11 @@ from textual import events
 from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
+from textual.filter import LineFilter, Monochrome
 from textual.widgets import Static
 
 from persistence.layout import home
+from ui.tui.no_colour import NoColour
 from ui.tui.opening import Opening
 from ui.tui.palette import PALETTES
 from ui.tui.preferences import Preferences
@@ -52,6 +55,9 @@ class AirApp(App[str]):
         for palette in PALETTES.values():
             self.register_theme(palette.theme())
         self.theme = f"air-{self.preferences.theme}"
+        # Textual goes grey even for an empty NO_COLOR, which should count as unset.
+        usual = [each for each in super().get_line_filters() if not isinstance(each, Monochrome)]
+        self._line_filters = [*usual, NoColour()] if os.environ.get("NO_COLOR") else usual
         self.animation_level = "none"
         self.transcript = ItemView(id="transcript")
         self.activity, self.hud = Static(id="activity"), Static(id="hud")
@@ -63,6 +69,15 @@ class AirApp(App[str]):
         self._desk: Desk | None = None
         self._desk_ready = asyncio.Event()
         self._leading, self._cancelled_at = False, 0.0
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        return self._line_filters
+
+    def _handle_exception(self, error: Exception) -> None:
+        from ui.logbook import log_failure
+
+        super()._handle_exception(error)
+        log_failure("chat", getattr(error, "error", error))  # A worker's is wrapped.
 
     def compose(self) -> ComposeResult:
         with Horizontal():

@@ -91,6 +91,12 @@ async def _mcp(desk: "Desk", _: str) -> None:
     await mcp.run(desk)
 
 
+async def _doctor(desk: "Desk", _: str) -> None:
+    from ui.tui import doctor  # Kept off the way to the first frame.
+
+    await doctor.run(desk)
+
+
 def _stage(name: str, help: str) -> SlashCommand:
     async def run(desk: "Desk", line: str) -> None:
         from ui.tui import stages  # Kept off the way to the first frame.
@@ -134,6 +140,7 @@ COMMANDS = [
     SlashCommand("new", "start a new session", actions.new, ("clear",), "n", offline=True),
     _local("sessions", "go to another session", actions.sessions, ("resume",), "l"),
     _local("export", "write the session as Markdown", actions.export, leader="x"),
+    _local("doctor", "check the tools, keys and nodes", _doctor, lingers=True),
     _local("copy", "copy Main's last reply", actions.copy, leader="y"),
     _local("editor", "write the prompt in $EDITOR", actions.editor, leader="e"),
     _local("details", "unfold or fold every tool call", actions.details),

@@ -26,6 +26,7 @@ from ui.connection import USER_ERRORS, Connection
 from ui.images import pictures_for
 from ui.items import Call, Item, Listing, Note
 from ui.launch import PROMPT_CHARACTERS, models_for, start_cluster
+from ui.logbook import log_failure
 from ui.projection import Projection
 from ui.sessions import session_of, summarise
 from ui.tui import commands, custom
@@ -123,6 +124,7 @@ class Desk:
             if opening.prompt:
                 await self.submit(opening.prompt)
         except USER_ERRORS as error:
+            log_failure("chat", error, str(error))
             self.app.exit(f"air: {error}", 2 if isinstance(error, ConfigError | Refused) else 1)
 
     async def _show_nodes(self) -> None:

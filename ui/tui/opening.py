@@ -47,6 +47,9 @@ def open_tui(opening: Opening) -> int:
     app = AirApp(opening)
     if farewell := app.run():
         print(farewell, file=sys.stderr if app.return_code else sys.stdout)
+    from ui.logbook import log_timings  # Kept off the way to the first frame.
+
+    log_timings()
     if app.return_code == TO_THE_DEMO:
         os.execv(sys.executable, [*AIR, "demo"])
     return app.return_code or 0

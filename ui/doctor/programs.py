@@ -1,0 +1,170 @@
+"""Whether the compiler, the sandbox and the other programs work. Each is really run."""
+
+import os
+import re
+import shlex
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from bus.messages.policy import Confinement, Policy
+from persistence.errors import ConfigError
+from persistence.layout import Project, home
+from persistence.permissions import load_policy
+from persistence.project_file import build_settings
+from persistence.tuning import load_config
+from toolchain.cpp.cmake.programs import located
+from toolchain.cpp.systems import systems_in
+from toolchain.profile import Runner
+from toolchain.profiles import languages
+from tools.runner import CannotStart, ProcessRunner, plain_wait
+from tools.sandbox.runners import Runners, build_confinement, sandbox_problem
+from ui.doctor.check import Check, Status, fault
+
+SECONDS = 60
+PROGRAM = '#include <cstdio>\n#include <string>\nint main() { puts(std::string("air").c_str()); }\n'
+# Alternatives, of which the first is also the package -> what air uses them for.
+BUILDERS = {"cmake": ("cmake",), "meson": ("meson",), "bazel": ("bazel", "bazelisk")}
+HELPERS = {
+    ("ccache",): "quick rebuilds",
+    ("gdb", "lldb"): "the stacks of crashes and hangs",
+    ("clangd",): "finding symbols",
+    ("clang-tidy",): "static analysis",
+    ("cppcheck",): "static analysis",
+}
+OTHER_LANGUAGES = {"python": ("python3",), "rust": ("cargo",), "js": ("nodejs", "node")}
+
+
+def tools(project: Project) -> Iterator[Check]:
+    needed: dict[tuple[str, ...], str] = {("git",): "snapshots and undo", ("bash",): "commands"}
+    needed |= {OTHER_LANGUAGES[n]: "this project" for n in _used(project) if n in OTHER_LANGUAGES}
+    system = _system(project)
+    if system in BUILDERS:
+        needed[BUILDERS[system]] = "this project's build"
+    if runs := {"cmake": ("ninja", "make"), "meson": ("ninja",), "make": ("make",)}.get(system):
+        needed[runs] = "this project's build"
+    with suppress(ConfigError):  # It has its own line.
+        config = load_config(project)
+        needed |= {("gh",): "`tracker: github`"} if config.tracker == "github" else {}
+    optional = HELPERS if "cpp" in (_used(project) or ["cpp"]) else {}
+    if not _used(project):
+        optional = {("cmake",): "new projects", **optional}
+    with _scratch() as folder, ProcessRunner(plain_wait) as runner:
+        for names, use in (optional | needed).items():
+            yield _version(runner, folder, names, use, "fail" if names in needed else "warn")
+
+
+def _version(runner: Runner, folder: Path, names: Sequence[str], use: str, bad: Status) -> Check:
+    if not (program := located(*names)):
+        package = {"ninja": "ninja-build", "bazel": "bazel-bootstrap"}.get(names[0], names[0])
+        cure = f"Install it, e.g. with `sudo apt install {package}`."
+        return Check(names[0], bad, f"It is not installed, and is for {use}", cure)
+    name = Path(program).name
+    if name.startswith("bazel"):  # Asked for its version, Bazelisk would download one.
+        return Check(name, "ok", f"{program} (not run)")
+    worked, said = _run(runner, folder, [program, "--version"])
+    if not worked:
+        return Check(name, bad, f"{program} does not run: {said}", "Install it again.")
+    return Check(name, "ok", f"{_number(said)} {program}".strip())
+
+
+def compiler(project: Project) -> Iterator[Check]:
+    """Under the confinement of a real build, which may hide what a compiler needs."""
+    used = _used(project)
+    bad: Status = "fail" if "cpp" in used or not used else "warn"
+    try:
+        given = shlex.split(os.environ.get("CXX", ""))
+    except ValueError as error:
+        raise ConfigError(f"CXX is not a command ({error}). Correct it, or unset it.") from error
+    if not (command := given or list(filter(None, [located("c++", "g++", "clang++")]))):
+        cure = "Install one, e.g. with `sudo apt install g++`, or set CXX."
+        yield Check("compiler", bad, "There is no C++ compiler", cure)
+        return
+    name = shlex.join(command)
+    with _scratch() as folder, Runners(folder, plain_wait) as runners:
+        runner = runners.get(build_confinement(_policy(project)))
+        (folder / "trial.cpp").write_text(PROGRAM)
+        worked, said = _run(runner, folder, [*command, "trial.cpp", "-o", "trial"])
+        if not worked:
+            cure = "Correct CXX." if given else "Install it again, with its standard library."
+            cure += " If it works outside air, grant it what it needs: see docs/sandbox.md."
+            yield Check("compiler", bad, f"{name} cannot build a tiny program: {said}", cure)
+            return
+        worked, said = _run(runner, folder, ["./trial"])
+        if not (worked and said == "air"):
+            cure = "Set CXX to a compiler for this machine, unless you cross-compile."
+            yield Check("compiler", "warn", f"What {name} builds does not run: {said}", cure)
+            return
+        version = _number(_run(runner, folder, [*command, "--version"])[1])
+        yield Check("compiler", "ok", f"{version} {name} built and ran a tiny program")
+
+
+def sandbox(project: Project) -> Iterator[Check]:
+    mode = _policy(project).mode
+    if problem := sandbox_problem(project.root):
+        check = fault("sandbox", "ok" if mode == "trusted" else "warn", problem)
+        loss = "`trusted` mode needs none" if mode == "trusted" else "commands will ask first"
+        yield check._replace(found=f"{check.found}; {loss}")
+        return
+    with _scratch() as folder, Runners(folder, plain_wait) as runners:
+        (folder / ".air").mkdir()
+        runner = runners.get(Confinement(sandboxed=True))
+        trial = 'echo >inside; echo >.air/protected; ls -A "$0"; true'
+        said = _run(runner, folder, ["sh", "-c", f"({trial}) 2>/dev/null", str(home())])[1]
+        if not (folder / "inside").exists():
+            cure = "See docs/sandbox.md, or use `--permissions trusted`."
+            yield Check("sandbox", "fail", f"A command cannot work in it: {said}", cure)
+        elif (folder / ".air/protected").exists() or "logs" in said.split():
+            yield Check("sandbox", "fail", "It does not confine a command", "Install it again.")
+        else:
+            unused = "; `trusted` mode does not use it" * (mode == "trusted")
+            found = "A command could write in its project, but not in .air, nor see air's home"
+            yield Check("sandbox", "ok", found + unused)
+
+
+def _used(project: Project) -> list[str]:
+    return [
+        name
+        for name, language in languages().items()
+        if any((project.root / manifest).is_file() for manifest in language.manifests)
+        and language.is_present(project.root)
+    ]
+
+
+def _system(project: Project) -> str:
+    found = systems_in(project.root)
+    with suppress(ConfigError):  # It has its own line.
+        settings = build_settings(project)
+        if settings.command or settings.system in found:
+            return "" if settings.command else settings.system
+    return found[0] if found else ""
+
+
+def _policy(project: Project) -> Policy:
+    try:
+        return load_policy(project)
+    except ConfigError:  # It has its own line.
+        return Policy()
+
+
+@contextmanager
+def _scratch() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="air-doctor-") as folder:
+        yield Path(folder).resolve()
+
+
+def _run(runner: Runner, folder: Path, command: Sequence[str]) -> tuple[bool, str]:
+    output = bytearray()
+    try:
+        end = runner.run(command, cwd=folder, output=output.extend, timeout=SECONDS)
+    except CannotStart as error:
+        return False, str(error)
+    if end.timed_out:
+        return False, f"no end in {SECONDS} s"
+    said = output.decode(errors="replace").strip()
+    return end.code == 0, said or f"exit code {end.code}" * bool(end.code)
+
+
+def _number(said: str) -> str:
+    return found[0] if (found := re.search(r"\d+(\.\d+)+", said)) else ""
