@@ -8,6 +8,7 @@ import sys
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from fnmatch import fnmatchcase
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,7 @@ STDERR_BYTES = 8192
 QUOTED_CHARACTERS = 400
 PAGES = 100  # Of tools. A server's cursors may go round for ever.
 EVENT_BYTES = 64 * 2**20  # A screenshot comes as one event.
+AIR = types.Implementation(name="air", version=version("aircoding"))
 SURVIVABLE = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND, types.INTERNAL_ERROR)
 
 for library in ("mcp", "httpx2"):  # They would log URLs and a server's output unmasked.
@@ -93,7 +95,9 @@ class Connection:
         try:
             with self._scope as scope:
                 scope.deadline = anyio.current_time() + self.entry.startup_timeout / 1000
-                async with Client(self._transport(), validate_tool_results=False) as client:
+                async with Client(
+                    self._transport(), client_info=AIR, validate_tool_results=False
+                ) as client:
                     await self._list(client)
                     self.instructions = client.instructions or ""
                     self._client, scope.deadline = client, math.inf

@@ -27,7 +27,7 @@ from persistence.mirrors import hub_for
 from persistence.nodes import version
 from persistence.secrets import secret_variables
 
-AT_HOME = ("store", "gateway", "compactor", "builder", "supervisor")
+AT_HOME = ("store", "gateway", "compactor", "builder", "mcp", "supervisor")
 KEPT_LOGS = 20
 
 

@@ -7,6 +7,7 @@ import subprocess
 import psutil
 
 from tests.support.mcp_servers import EVERYTHING, FILES, calls, needs_servers, served, write_servers
+from tests.support.nodes import add_nodes
 from tests.support.projects import DELEGATES, call, does, finish, lay_out
 from tests.support.rig import WAIT_SECONDS, events_until
 from tests.support.standin.model_server import Reply
@@ -65,6 +66,20 @@ def test_servers_are_used_once_trusted_under_the_guard_and_their_changes_can_be_
     assert result["changed"] == ["notes.txt"] and (rig.root / "notes.txt").read_text() == "new\n"
     rig.air("undo")
     assert (rig.root / "notes.txt").read_text() == "old\n"
+
+
+def test_a_worker_on_a_node_uses_the_servers_at_home(rig):
+    lay_out(rig.root, {"notes.txt": "old"})
+    add_nodes(rig, "big")
+    write_servers(rig.home / "mcp.json", files={"command": FILES, "args": ["."]})
+    (rig.home / "permissions.yaml").write_text("rules:\n- allow: mcp files\n")
+    write = calls("files/write_file", path=str(rig.root / "notes.txt"), content="new")
+    rig.script = {"main": DELEGATES, "executor": [does(write), does(finish("blocked"))]}
+
+    assert rig.run("--on", "big", "Renew the notes.")["changed"] == ["notes.txt"]
+    assert "not your copy" in rig.requests("executor")[1].results[0]
+    rig.air("undo")
+    assert (rig.root / "notes.txt").read_text() == "old"
 
 
 def test_a_call_is_not_repeated_after_a_crash_and_a_frozen_server_is_not_left_behind(rig):
