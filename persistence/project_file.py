@@ -20,7 +20,8 @@ class TestSettings(BaseModel, extra="forbid"):
 
 
 class BuildSettings(BaseModel, extra="forbid"):
-    system: Literal["", "cmake", "meson", "bazel", "make"] = ""  # Where the root has several.
+    system: str = ""  # Where the root has several.
+    parts: dict[str, list[str]] = {}  # The languages in each folder, in place of those found.
     preset: str = ""  # CMake's.
     tree: str = ""  # An existing build tree of the user's.
     options: list[str] = []  # For configuring air's own tree.

@@ -1,6 +1,10 @@
 """Files whose change reaches far beyond themselves, told by their paths."""
 
+import os
 import re
+from fnmatch import fnmatchcase
+
+from toolchain.language import languages
 
 PUBLIC_HEADER = re.compile(
     r"(^|/)(include|inc|public|api)/.*\.(h|hh|hpp|hxx|ipp|inl|ixx|cppm)(\.in)?$|\.(proto|idl|fbs)$",
@@ -16,12 +20,15 @@ SENSITIVE = re.compile(r"auth(?!or(?!i[sz]))|crypt|passw|secur|(?<![a-z])(tls|ss
 
 
 def is_public_header(path: str) -> bool:
-    return bool(PUBLIC_HEADER.search(path))
+    """Or another language's like of one."""
+    name, globs = os.path.basename(path), (g for one in languages().values() for g in one.interfaces)
+    return bool(PUBLIC_HEADER.search(path)) or any(fnmatchcase(name, glob) for glob in globs)
 
 
 def is_build_configuration(path: str) -> bool:
     """Lock files too."""
-    return bool(BUILD_CONFIGURATION.search(path))
+    known = (language.is_configuration(path) for language in languages().values())
+    return bool(BUILD_CONFIGURATION.search(path)) or any(known)
 
 
 def is_sensitive(path: str) -> bool:

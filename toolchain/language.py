@@ -4,10 +4,16 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
+from toolchain.plugins import Entry, loaded
+
 if TYPE_CHECKING:
+    from toolchain.analysis import Analysis
+    from toolchain.parts import Part
     from toolchain.profile import Analyzer, Profile, Site
 
 
@@ -22,6 +28,7 @@ class Language(ABC):
     manifests: tuple[str, ...]  # Names of files, one of which is in the folder of each project.
     suffixes: frozenset[str]  # Of its code, in lower case and with the dot.
     configuration: tuple[str, ...] = ()  # Globs for the names of other build and lock files.
+    interfaces: tuple[str, ...] = ()  # Globs for the names of files that others build on.
 
     def is_present(self, folder: Path) -> bool:
         """Whether a folder that has one of the manifests has something to build or test.
@@ -47,6 +54,10 @@ class Language(ABC):
         """Those that suit this project. The core keeps only the findings that are new."""
         return ()
 
+    def analyze(self, analysis: Analysis, part: Part, paths: Sequence[str]) -> None:
+        """Only a language that `analyzers` does not suit need replace this."""
+        analysis.cover(part, paths, self.analyzers(part.site(analysis.site)))
+
     def readable(self, folder: Path) -> Sequence[Path]:
         """What the sandbox must show, even under /tmp: a toolchain's home, an environment."""
         return ()
@@ -58,3 +69,29 @@ class Language(ABC):
 
     def is_code(self, path: str) -> bool:
         return PurePosixPath(path).suffix.lower() in self.suffixes
+
+    def is_configuration(self, path: str) -> bool:
+        name = PurePosixPath(path).name
+        return name in self.manifests or any(fnmatchcase(name, g) for g in self.configuration)
+
+    def claims(self, path: str) -> bool:
+        return self.is_code(path) or self.is_configuration(path)
+
+    def has_manifest(self, folder: Path) -> bool:
+        return any((folder / name).is_file() for name in self.manifests)
+
+
+@cache
+def languages() -> dict[str, Language]:
+    """C++ comes first, and so keeps its tests' names when another language joins it."""
+    found = loaded("languages", _language)
+    return dict(sorted(found.items(), key=lambda pair: pair[0] != "cpp"))
+
+
+def _language(entry: Entry) -> Language:
+    language = entry.instance(Language)  # type: ignore[type-abstract]
+    for name in ("title", "manifests", "suffixes"):
+        value = getattr(language, name, None)
+        if not value or isinstance(value, str) != (name == "title"):
+            raise entry.fault(f"has no proper `{name}`")
+    return language

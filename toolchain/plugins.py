@@ -3,10 +3,12 @@
 import os
 import sys
 from functools import cache
-from importlib import import_module
+from pkgutil import resolve_name
+from contextlib import contextmanager
+from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeVar
 
-from persistence.errors import ConfigError
+from persistence.errors import ConfigError, StorageError
 
 PREFIX = "aircoding."
 OWN = "aircoding"
@@ -20,6 +22,10 @@ class Entry(NamedTuple):
     target: str  # module:attribute
     package: str
 
+    @property
+    def module(self) -> str:
+        return self.target.partition(":")[0]
+
     def fault(self, what: str) -> ConfigError:
         cure = "Install it again" if self.package == OWN else "Upgrade or uninstall it"
         return ConfigError(
@@ -28,9 +34,8 @@ class Entry(NamedTuple):
         )
 
     def load(self) -> object:
-        module, _, attribute = self.target.partition(":")
         try:
-            return getattr(import_module(module), attribute)
+            return resolve_name(self.target)
         except (Exception, SystemExit) as error:
             raise self.fault(f"does not load ({type(error).__name__}: {error})") from error
 
@@ -40,18 +45,64 @@ class Entry(NamedTuple):
         return found
 
 
+_faults: dict[Entry, ConfigError] = {}
+
+
 def entries(group: str) -> dict[str, Entry]:
     """By name, with air's own first. Nothing is imported."""
     found: dict[str, Entry] = {}
     for entry in _installed():
         if entry.group == group and (first := found.setdefault(entry.name, entry)) != entry:
-            raise entry.fault(f"has a name that {first.package} has taken")
+            _faults[entry] = entry.fault(f"has a name that {first.package} has taken")
     return found
+
+
+def loaded(group: str, accept: Callable[[Entry], Kind]) -> dict[str, Kind]:
+    """Without the broken ones, so that `air stop` still works. `require_sound` reports those."""
+    found = {}
+    for name, entry in entries(group).items():
+        try:
+            found[name] = accept(entry)
+        except ConfigError as fault:
+            _faults[entry] = fault
+    return found
+
+
+def require_sound(*loaders: Callable[[], object]) -> None:
+    """To work on without a language or a framework could call an untested change verified."""
+    for load in loaders:
+        load()
+    for fault in _faults.values():
+        raise fault
+
+
+def third_party() -> list[Entry]:
+    return [entry for entry in _installed() if entry.package != OWN]
+
+
+@contextmanager
+def blaming(*passing: type[Exception]) -> Iterator[None]:
+    """Turns an error from a plugin's code, unless it is of those kinds, into one that names it."""
+    try:
+        yield
+    except (ConfigError, StorageError, *passing):
+        raise
+    except (Exception, SystemExit) as error:
+        trace, modules = error.__traceback__, []
+        while trace:
+            modules.append(trace.tb_frame.f_globals.get("__name__", ""))
+            trace = trace.tb_next
+        for module in reversed(modules):
+            # Of a package's entries, the one in that very module is the likeliest.
+            for entry in sorted(third_party(), key=lambda entry: entry.module != module):
+                if entry.module.partition(".")[0] == module.partition(".")[0]:
+                    raise entry.fault(f"raised {error!r}") from error
+        raise
 
 
 @cache
 def _installed() -> list[Entry]:
-    """As importlib.metadata would, which costs every command 50 ms more."""
+    """As importlib.metadata would, at a fraction of the cost to every command."""
     files: dict[str, str] = {}
     for folder in filter(os.path.isdir, sys.path):
         for name in os.listdir(folder):

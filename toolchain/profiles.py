@@ -3,52 +3,74 @@
 from __future__ import annotations
 
 import re
-from functools import cache
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from persistence.layout import PROJECT_FILE, Project
 from toolchain.cpp.systems import systems, systems_in
-from toolchain.language import Language
-from toolchain.plugins import entries
+from toolchain.language import languages
 
 if TYPE_CHECKING:
     from persistence.project_file import BuildSettings
+    from toolchain.parts import Part
     from toolchain.profile import Profile, Site
 
-
-@cache
-def languages() -> dict[str, Language]:
-    found = entries("languages").items()
-    return {name: entry.instance(Language) for name, entry in found}  # type: ignore[type-abstract]
+PARTS_DESCRIBED = 8
 
 
-def profile_for(site: Site) -> Profile | None:
-    language = _language(site.root, site.settings)
-    return language.profile(site) if language else None
+def profile_for(site: Site, parts: Sequence[Part] | None = None) -> Profile | None:
+    """A copy of an earlier tree is given today's `parts`, so that its tests have today's names."""
+    from toolchain.parts import parts_of
+
+    parts = parts_of(site.root, site.settings) if parts is None else parts
+    if not any(part.exists(site) for part in parts):
+        return None
+    if len(parts) == 1 and not parts[0].label:
+        return parts[0].language.profile(site)
+    from toolchain.mixed import Mixed
+
+    return Mixed(site, parts)
 
 
 def describe(root: Path) -> str:
     """The build set-up, for a model's first message."""
-    if language := _language(root, _settings(root)):
-        return language.describe(root)
-    return (
-        "No CMakeLists.txt or other known build in the project's root, so `build` and `test` "
-        "cannot run. Give a new project one, with enable_testing() and add_test(); check any "
-        "other with its own commands."
-    )
+    from toolchain.parts import parts_of
+
+    if not (parts := parts_of(root, _settings(root))):
+        return (
+            "No CMakeLists.txt or other known build in the project, so `build` and `test` cannot "
+            "run. Give a new project its language's usual one (for C++, CMake with "
+            "enable_testing() and add_test()); check any other with its own commands."
+        )
+    if len(parts) == 1 and not parts[0].label:
+        return parts[0].language.describe(root)
+    lines = ["`build` and `test` cover these parts. A target or filter `PART:` picks one."]
+    for part in parts[:PARTS_DESCRIBED]:
+        said = part.language.describe(root / part.folder)
+        lines.append(f"- {part.title} ({part.language.title} in {part.folder or '.'}/): {said}")
+    if others := parts[PARTS_DESCRIBED:]:
+        lines.append(f"- and {len(others)} more")
+    return "\n".join(lines)
 
 
 def has_build(root: Path) -> bool:
     """It reads no settings, as every command calls it, also those that would mend them."""
+    if systems_in(root):  # With no language imported.
+        return True
     file = root / PROJECT_FILE
-    key = rb'"\0*c\0*o\0*m\0*m\0*a\0*n\0*d\0*"[\s\0]*:'  # In UTF-16 too.
-    return bool(_present(root) or (file.is_file() and re.search(key, file.read_bytes())))
+    content = file.read_bytes().replace(b"\0", b"") if file.is_file() else b""  # UTF-16 too.
+    if re.search(rb'"(command|parts)"\s*:', content):
+        return True
+    return any(one.has_manifest(root) and one.is_present(root) for one in languages().values())
 
 
 def no_build(root: Path) -> str:
+    cpp = (system.marks[-1] for system in systems().values())
+    others = (one.manifests[0] for key, one in languages().items() if key != "cpp")
+    *names, last = *cpp, *others
     return (
-        f"{root.name} has no CMakeLists.txt, meson.build, MODULE.bazel or Makefile. Add one, run "
+        f"{root.name} has no {', '.join(names)} or {last} with something to build. Add one, run "
         f"air in the folder that has it, or set `build.command` in {PROJECT_FILE}."
     )
 
@@ -65,19 +87,6 @@ def assumption(root: Path) -> str:
     """What to say of a build for which nobody chose the system."""
     first, *others = [systems()[key].title for key in undecided(root)] or [""]
     return first and f"Used {first}, not {' or '.join(others)}; `build.system` chooses."
-
-
-def _language(root: Path, settings: BuildSettings) -> Language | None:
-    return languages()["cpp"] if settings.command else _present(root)
-
-
-def _present(root: Path) -> Language | None:
-    for language in languages().values():
-        if any((root / name).is_file() for name in language.manifests) and language.is_present(
-            root
-        ):
-            return language
-    return None
 
 
 def _settings(root: Path) -> BuildSettings:

@@ -6,7 +6,7 @@ from tools.tool import Tool, Workspace
 
 
 class Analyze(Tool):
-    """New cppcheck and clang-tidy findings in what changed."""
+    """New static-analysis findings in what changed."""
 
     name = "analyze"
     paths: list[str] = []

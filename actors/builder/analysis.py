@@ -12,13 +12,15 @@ from bus.messages.conversation import ToolOutput
 from bus.messages.evidence import Diagnostic
 from persistence.git import split
 from toolchain.cpp.analysis.analyzers import installed
-from toolchain.cpp.analysis.compare import Analysis
+from toolchain.analysis import Analysis
+from toolchain.parts import Part, owner
+from toolchain.plugins import blaming
+from tools.host import Interrupted
 from toolchain.cpp.files import is_code, is_vendored
 from toolchain.profile import Site, Unavailable
 
 SECONDS = 180  # Then the files that are left are named, and not analyzed.
 UNASKED_SECONDS = 8
-NO_ANALYZER = "Neither cppcheck nor clang-tidy is on PATH. Install one, as `apt install cppcheck`."
 
 
 @dataclass(frozen=True)
@@ -37,33 +39,42 @@ def answer(inquiry: RunAnalysis, workshop: Workshop) -> ToolOutput:
     return ToolOutput(text=report, signatures=signatures)
 
 
+@blaming(Interrupted, Unavailable)
 def analyze(order: RunAnalysis, workshop: Workshop) -> tuple[str, list[Diagnostic]]:
     """The report and the new findings. Raises `Unavailable` if nothing can be analyzed."""
-    if not installed():
-        raise Unavailable(NO_ANALYZER)
     tree, root = workshop.snapshots.take(), workshop.project.root
-    code = [path for path in files_of(tree, workshop) if is_code(path)]
+    parts, files = workshop.parts or [Part("", "cpp")], files_of(tree, workshop)
+    code = [path for path in files if _is_code(path, parts)]
     baseline = _since(order.start_tree, tree, workshop) or _since_head(tree, code, workshop)
     changed = sorted(path for path in set(baseline.changed) & set(code) if not is_vendored(path))
     paths = sorted({path for given in order.paths for path in _under(given, code, root)}) or changed
     if not paths:
-        return f"No C or C++ file has changed. Baseline: {baseline.name}.", []
-    database = compile_database(workshop)
-    with workshop.locked_tree("copy"):
-        seconds = UNASKED_SECONDS if order.unasked else SECONDS
-        analysis = Analysis(workshop.site, baseline.lay_out, seconds)
-        analysis.cover(paths, code, database)
+        return f"No source file has changed. Baseline: {baseline.name}.", []
+    seconds = UNASKED_SECONDS if order.unasked else SECONDS
+    analysis = Analysis(workshop.site, files, baseline.lay_out, seconds, workshop.locked_tree)
+    for part in parts:
+        if own := [path for path in paths if owner(path, parts) == part]:
+            try:
+                part.language.analyze(analysis, part, own)
+            except Unavailable as reason:
+                if own == paths:
+                    raise
+                analysis.gaps[str(reason)] += own
     report = analysis.report(baseline.name)
     if not analysis.analyzed:
         raise Unavailable(report.partition("\n")[2])
     return report, analysis.findings
 
 
+def _is_code(path: str, parts: Sequence[Part]) -> bool:
+    return any(part.holds(path) and part.language.is_code(path) for part in parts)
+
+
 def _under(given: str, code: Sequence[str], root: Path) -> list[str]:
     place = (root / given).resolve()
     if found := [path for path in code if (root / path).is_relative_to(place)]:
         return found
-    raise Unavailable(f"{given} is no C or C++ file of the project, nor a folder with one.")
+    raise Unavailable(f"{given} is no source file that the project builds, nor a folder with one.")
 
 
 def _since(start: str, tree: str, workshop: Workshop) -> Baseline | None:
@@ -89,5 +100,5 @@ def _since_head(tree: str, code: Sequence[str], workshop: Workshop) -> Baseline:
         return Baseline("none, as there is no git commit, so every finding counts", code)
     added = git("ls-files", "-z", "--others", "--exclude-standard") or b""
     names = (path.decode(errors="replace") for path in split(edited + added))
-    changed = [path for path in names if is_code(path) and not path.startswith(".air/")]
+    changed = [path for path in names if _is_code(path, workshop.parts) and not path.startswith(".air/")]
     return Baseline("git's HEAD", changed, lay_out)

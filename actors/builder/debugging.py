@@ -6,31 +6,37 @@ from bus.messages.debugging import Investigate
 from toolchain.cpp.debug import instruments
 from toolchain.cpp.debug.programs import is_own, launch_of_command, launch_of_test
 from toolchain.cpp.debug.session import Question
-from toolchain.cpp.profile import CppProfile
+from toolchain.cpp.profile import system_of
 from toolchain.cpp.system import Launch
 from toolchain.profile import Site, Unavailable
 from toolchain.profiles import no_build, profile_for
 from tools.build import build_output, test_output
+from toolchain.parts import Part
+from toolchain.rebase import Rebaser
+
+NO_CPP = "This needs a C or C++ build, and the project has none. Use `test` or `shell`."
 
 
 def answer(inquiry: Investigate, workshop: Workshop) -> ToolOutput:
+    parts = [part for part in workshop.parts if part.key == "cpp"]
     try:
         if inquiry.action in instruments.SANITIZERS:
             with workshop.locked_tree("build"):
-                return _sanitize(inquiry, instruments.sanitized(workshop.site, inquiry.action))
+                return _sanitize(inquiry, instruments.sanitized(workshop.site, inquiry.action), parts)
         # A core belongs to the program as it was, and a project with no build may have programs.
-        builds = inquiry.action != "core" and profile_for(workshop.site)
-        if builds and (build := workshop.build("")).status != "passed":
+        builds = inquiry.action != "core" and parts
+        target = f"{parts[0].title}:" if parts and len(workshop.parts) > 1 else ""
+        if builds and (build := workshop.build(target)).status != "passed":
             return build_output(build)
         with workshop.locked_tree("build"):
-            return ToolOutput(text=_observe(inquiry, workshop.site))
+            return ToolOutput(text=_observe(inquiry, workshop.site, parts))
     except Unavailable as error:
         return ToolOutput(text=str(error), is_error=True)
 
 
-def _sanitize(inquiry: Investigate, site: Site) -> ToolOutput:
-    if (profile := profile_for(site)) is None:
-        raise Unavailable(no_build(site.root))
+def _sanitize(inquiry: Investigate, site: Site, parts: list[Part]) -> ToolOutput:
+    if (profile := profile_for(site, parts)) is None:
+        raise Unavailable(NO_CPP)
     if not inquiry.argv:
         return test_output(profile.test(inquiry.test))
     if (build := profile.build()).status != "passed":
@@ -41,8 +47,8 @@ def _sanitize(inquiry: Investigate, site: Site) -> ToolOutput:
     return ToolOutput(text=instruments.run_plainly(site, launch))
 
 
-def _observe(inquiry: Investigate, site: Site) -> str:
-    launch = _launch(inquiry, site)
+def _observe(inquiry: Investigate, site: Site, parts: list[Part]) -> str:
+    launch = _launch(inquiry, site, parts)
     if inquiry.action == "pty":
         return instruments.run_on_terminal(site, launch, inquiry.input)
     if inquiry.action == "run":
@@ -54,9 +60,9 @@ def _observe(inquiry: Investigate, site: Site) -> str:
     return instruments.inspect(site, launch, question)
 
 
-def _launch(inquiry: Investigate, site: Site) -> Launch:
+def _launch(inquiry: Investigate, site: Site, parts: list[Part]) -> Launch:
     if inquiry.argv:
         return launch_of_command(site, inquiry.argv)
-    if not isinstance(profile := profile_for(site), CppProfile):
-        raise Unavailable(no_build(site.root))
-    return launch_of_test(profile.system, inquiry.test)
+    if (system := system_of(site, parts)) is None:
+        raise Unavailable(NO_CPP)
+    return launch_of_test(system, Rebaser(site.root, parts[0], parts).own_filter(inquiry.test) or "")

@@ -15,7 +15,7 @@ from toolchain.cpp.clangd.answers import Answer
 from toolchain.cpp.clangd.connection import POLL_SECONDS
 from toolchain.cpp.clangd.server import Server, find_clangd
 from toolchain.cpp.files import is_code
-from toolchain.cpp.profile import CppProfile
+from toolchain.cpp.profile import system_of
 from toolchain.profile import Unavailable
 from toolchain.profiles import profile_for
 from tools.guard.paths import is_private, path_ruling
@@ -113,9 +113,7 @@ def answer(inquiry: LookUp, workshop: Workshop) -> ToolOutput:
 
 def compile_database(workshop: Workshop) -> database.Database:
     with workshop.locked_tree("build"):
-        profile = profile_for(workshop.site)
-        system = profile.system if isinstance(profile, CppProfile) else None
-        return database.read_database(workshop.site, system)
+        return database.read_database(workshop.site, system_of(workshop.site, workshop.parts))
 
 
 def files_of(tree: str, workshop: Workshop) -> list[str]:

@@ -22,7 +22,13 @@ from persistence.worktrees.slots import slots_of
 from toolchain.jobs import pool_size
 from toolchain.profile import Edit, Site
 from toolchain.profiles import no_build, profile_for
-from tools.host import Wait
+from tools.host import Interrupted, Wait
+from functools import cache, cached_property
+from toolchain.parts import Part, parts_of
+from toolchain.plugins import blaming, require_sound
+from toolchain.cpp.framework import frameworks
+from toolchain.language import languages
+from toolchain.cpp.systems import systems
 from tools.sandbox.denials import denied, undistributed
 from tools.sandbox.runners import Runners
 
@@ -59,6 +65,7 @@ class Workshop:
         self.runner = self._runners.get(confinement)
         jobs = pool_size()
         settings = build_settings(project)
+        require_sound(languages, systems, frameworks)
         self.site = Site(
             project.root, project.build_root, self.runner, jobs, self._log, progress, settings
         )
@@ -72,11 +79,16 @@ class Workshop:
         self._runners.close()
         self._gate_runners.close()
 
+    @cached_property
+    def parts(self) -> list[Part]:
+        return parts_of(self.project.root, self.site.settings)
+
     def changes(self, before: str, after: str) -> list[Change]:
         return changes_between(self.project, before, after)
 
+    @blaming(Interrupted)
     def build(self, target: str) -> BuildResult:
-        if (profile := profile_for(self.site)) is None:
+        if (profile := profile_for(self.site, self.parts)) is None:
             return self._no_build()
         with self._watched(profile.is_source) as watch:
             result = profile.build(target)
@@ -87,8 +99,9 @@ class Workshop:
             return result.model_copy(update={"denied": undistributed(log, self.confinement)})
         return self._with_past(TestResult(build=self._explained(result))).build
 
+    @blaming(Interrupted)
     def test(self, filter: str) -> TestsFinished:
-        if (profile := profile_for(self.site)) is None:
+        if (profile := profile_for(self.site, self.parts)) is None:
             tree = self.snapshots.take()
             return TestsFinished(tree=tree, left=tree, result=TestResult(build=self._no_build()))
         with self._watched(profile.is_source) as watch:
@@ -97,31 +110,38 @@ class Workshop:
         result = self._with_past(result)
         return TestsFinished(tree=watch.tree, left=watch.left, result=result, moved=watch.moved)
 
+    @blaming(Interrupted)
     def test_copy(self, order: TestOtherTree) -> TestsFinished:
         restored = {path: self.snapshots.read(order.origin, path) for path in order.restored}
         with self.locked_tree("copy"):
-            profile = profile_for(self.copy(order.tree, restored))
+            profile = profile_for(self.copy(order.tree, restored), self.parts)
             result = (
                 profile.test(names=order.names) if profile else TestResult(build=self._no_build())
             )
         result = self._tests_explained(result)
         return TestsFinished(tree="" if restored else order.tree, result=result, in_copy=True)
 
+    @blaming(Interrupted)
     def audit(self, before: str, after: str) -> Audited:
+        from toolchain.coverage import changes_by_part, lost_parts
+
         read = self.snapshots.read
         excused = parse_project_file(read(before, PROJECT_FILE)).tests.excused
         paths = [change.path for change in self.changes(before, after)]
-        if not paths or (profile := profile_for(self.site)) is None:
+        if not paths or (profile := profile_for(self.site, self.parts)) is None:
             return Audited(edited_tests=[], extended_tests=[], weakenings=[], excused=excused)
         edits = [Edit(path, read(before, path), read(after, path)) for path in paths]
         with self.locked_tree("build"), self.locked_tree("copy"):
-            audit = profile.audit(edits, lambda: self.copy(before, {}))
+            start = cache(lambda: self.copy(before, {}))
+            audit = profile.audit(edits, start)
+            lost = lost_parts(self.site, self.parts, edits, start)
         return Audited(
             edited_tests=audit.edited_tests,
             extended_tests=[
                 e.path for e in edits if e.path in audit.edited_tests and _only_adds(e)
             ],
-            weakenings=audit.weakenings,
+            weakenings=[*audit.weakenings, *lost],
+            by_part=changes_by_part(self.site, self.parts, paths),
             uncompiled=audit.uncompiled,
             excused=excused,
         )

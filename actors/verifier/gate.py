@@ -23,6 +23,10 @@ from toolchain.report import render_tests
 RUNS = 3  # A build may write sources once; a tree that moves every time cannot be vouched for.
 SCOPE = "the default build and every registered test, on this machine"
 NEVER_CHECKED = "other configurations and platforms, and behaviour that no test covers"
+UNTESTED = (
+    "No test ran in the part of the project with {}. Give it tests, or name it under "
+    "`build.parts` in project.json."
+)
 BROKEN_BEFORE = "The build fails, but only with errors that it had before this task."
 
 Answer = TypeVar("Answer", bound=Message)
@@ -100,6 +104,9 @@ class Gate:
             evidence=render_tests(result) if red else "",
         )
         verdict, reasons = judge(receipt, run)
+        untested = [path for path in _untested(result, audit.by_part) if not excused(path)]
+        if untested and verdict != "failed" and result.cases:
+            verdict, reasons = "unverified", [*reasons, UNTESTED.format(listed(untested))]
         return receipt.model_copy(update={"verdict": verdict, "reasons": reasons})
 
     def _run_until_still(self, filter: str) -> TestsFinished:
@@ -150,6 +157,11 @@ class Gate:
         return [Weakening(subject=name, detail=detail) for name in suspects]
 
 
+def _untested(result: TestResult, by_part: dict[str, list[str]]) -> list[str]:
+    tested = {test.part for test in result.cases if test.part and test.status != "skipped"}
+    return [path for part, paths in by_part.items() if part not in tested for path in paths]
+
+
 def _fails(test: TestCase, name: str) -> bool:
     return test.outcomes.get(name) in ("failed", "flaky")
 
@@ -185,6 +197,7 @@ def _not_checked(result: TestResult, uncompiled: list[str]) -> list[str]:
         return ["everything" if result.build.status == "unavailable" else "the tests"]
     gaps = {
         "changed sources that the build does not list": uncompiled,
+        "parts in which no test ran": [one.partition(": ")[0] for one in result.idle_parts],
         "skipped tests": result.cases_named("skipped"),
         "the cases after a crash or a hang": _stopped_early(result),
     }

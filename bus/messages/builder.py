@@ -133,6 +133,8 @@ class Audited(Message):
     extended_tests: list[str]
     weakenings: list[Weakening]
     uncompiled: list[str] = []  # Changed sources that the build has no command for.
+    # The changed files of each part of a mixed project. Under "", those that are in no part.
+    by_part: dict[str, list[str]] = {}
     excused: list[str]  # The user's patterns, from project.json as it is in `before`.
 
 

@@ -68,6 +68,7 @@ class TestCase(Data):
     evidence: Artifact | None = None  # What a debugger said of it.
     inside: Inside | None = None
     flaky: list[str] = []  # Those of `outcomes` that failed, and passed when run again.
+    part: str = ""  # Of a mixed project.
 
     def full_name(self, case: str) -> str:
         return case if case == self.name else f"{self.name}{SEPARATOR}{case}"
@@ -93,6 +94,8 @@ class TestResult(Message):
     filter: str = ""  # Empty when every test was asked for.
     narrowed: bool = False  # The filter chose cases inside the tests.
     problem: str = ""  # Why a build that passed has no `cases`, or not all, with the cure.
+    incomplete: bool = False  # A part of the project could not be built; `problem` says why.
+    idle_parts: list[str] = []  # Those that were built and ran no test, each with the reason.
     commands: list[str] = []
     seconds: float = 0
     cases: list[TestCase] = []
@@ -119,7 +122,7 @@ class TestResult(Message):
 
     @property
     def green(self) -> bool:
-        return bool(self.named("passed")) and not self.named("failed")
+        return bool(self.named("passed")) and not (self.named("failed") or self.incomplete)
 
 
 class Change(Data):

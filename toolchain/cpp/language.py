@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,12 +11,15 @@ from toolchain.cpp.systems import chosen, systems, systems_in
 from toolchain.language import Language
 
 if TYPE_CHECKING:
+    from toolchain.analysis import Analysis
+    from toolchain.parts import Part
     from toolchain.profile import Profile, Site
 
 
 class Cpp(Language):
     title = "C++"
     suffixes = UNITS | HEADERS
+    configuration = ("*.cmake", "CMakePresets.json")
 
     def __init__(self) -> None:
         self.manifests = tuple(mark for one in systems().values() for mark in one.marks)
@@ -33,6 +37,11 @@ class Cpp(Language):
         from toolchain.cpp.profile import CppProfile
 
         return CppProfile(site, chosen(site.root, site.settings).adapter_class())
+
+    def analyze(self, analysis: Analysis, part: Part, paths: Sequence[str]) -> None:
+        from toolchain.cpp.analysis.compare import cover
+
+        cover(analysis, part, paths)
 
 
 CPP = Cpp()

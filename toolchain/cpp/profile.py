@@ -15,6 +15,8 @@ from toolchain.cpp.testing.run import LastFailures, completed
 from toolchain.cpp.testing.steps import failed_commands, test_steps
 from toolchain.findings import MESSAGE_CHARS, clip
 from toolchain.profile import Audit, Edit, Site, Unavailable
+from toolchain.cpp.systems import chosen
+from toolchain.parts import Part
 from toolchain.transcript import Transcript
 
 STOPPED = "The build runs this test and stops there, so other targets and tests were not checked."
@@ -45,8 +47,8 @@ class CppProfile:
         try:
             known, steps = self._known()
             wanted = set(names).__contains__ if names else _matcher(filter)
-            if chosen := [name for name in known if wanted(name)]:
-                return self._run(result, chosen, steps)
+            if picked := [name for name in known if wanted(name)]:
+                return self._run(result, picked, steps)
             if not names and (cases := self._cases_matching(known, steps, wanted)):
                 return self._run(result.model_copy(update={"narrowed": True}), list(cases), cases)
             listed = clip(", ".join(known), MESSAGE_CHARS)
@@ -150,6 +152,15 @@ class CppProfile:
         plan = self.system.plan()
         ordering = {"DEPENDS", "FIXTURES_REQUIRED"}
         return any(ordering & set(one.properties) for one in (plan.tests if plan else {}).values())
+
+
+def system_of(site: Site, parts: Sequence[Part]) -> BuildSystem | None:
+    """Of the first C++ part."""
+    for part in parts:
+        if part.key == "cpp" and part.exists(site):
+            own = part.site(site)
+            return chosen(own.root, own.settings).adapter_class()(own)
+    return None
 
 
 def _matcher(pattern: str) -> Callable[[str], object]:

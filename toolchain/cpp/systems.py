@@ -7,8 +7,9 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, cast
 
+from persistence.errors import ConfigError
 from persistence.layout import PROJECT_FILE
-from toolchain.plugins import OWN, Entry, entries
+from toolchain.plugins import OWN, Entry, entries, loaded
 
 if TYPE_CHECKING:
     from persistence.project_file import BuildSettings
@@ -70,7 +71,7 @@ CUSTOM = System(
 @cache
 def systems() -> dict[str, System]:
     """In order of preference."""
-    found = {name: entry.instance(System) for name, entry in entries(GROUP).items()}
+    found = loaded(GROUP, lambda entry: entry.instance(System))
     return dict(sorted(found.items(), key=lambda pair: pair[1].rank))
 
 
@@ -83,7 +84,12 @@ def chosen(root: Path, settings: BuildSettings) -> System:
     """Of a root that has a build system or a command."""
     if settings.command:
         return CUSTOM
-    found = systems_in(root)
+    if settings.system and settings.system not in systems():
+        raise ConfigError(
+            f"{PROJECT_FILE}: `build.system` must be one of {', '.join(systems())}. Correct it, "
+            f"or install the plugin that adds {settings.system}."
+        )
+    found = systems_in(root) or ["cmake"]  # Which then says what is missing.
     return systems()[settings.system if settings.system in found else found[0]]
 
 

@@ -9,10 +9,17 @@ from typing import Literal
 
 from bus.messages.policy import Confinement
 from persistence.layout import Project, home
+from collections.abc import Iterable
+from persistence.errors import ConfigError
+from persistence.project_file import build_settings
+from toolchain.parts import parts_of
+from toolchain.plugins import blaming
 from tools.sandbox.places import CACHES, MOVED_CACHES, credential_places
 
 Access = Literal["read", "write", "hidden", "socket", "device"]
 View = dict[Path, Access]  # Links are resolved. The deepest entry decides; all else can be read.
+# The sandbox has its own of these, as it has of /tmp, and no language may bring back the real ones.
+SYSTEM = tuple(map(Path, ("/proc", "/dev", "/run")))
 SUBMODULE = re.compile(r'^\s*path\s*=\s*"?(.+?)"?\s*$', re.MULTILINE)
 
 
@@ -33,7 +40,10 @@ def view_of(root: Path, confinement: Confinement, copy: Path | None = None) -> V
         return [checkout / os.path.expanduser(name) for name in names]
 
     # In the project, a command could put a link in the place of one of these.
-    wider = [p for p in (*_caches(), *granted(grants.writable)) if not _within(p, root, checkout)]
+    shown, caches = _language_places(checkout)
+    wider = [*_caches(), *caches, *granted(grants.writable)]
+    wider = [path for path in wider if not _within(path, root, checkout)]
+    give("read", *shown)
     give("write", *wider, *filter(None, [copy]))
     give("read", checkout)  # A worktree borrows its git objects, and reads its build settings.
     give("read" if confinement.read_only else "write", root)
@@ -62,6 +72,24 @@ def secret_places(root: Path) -> list[Path]:
     user, project = Path.home(), Project(root)
     own = dict.fromkeys((project.local, project.origin.local))
     return [*own, home(), *credential_places(user)]
+
+
+def _language_places(checkout: Path) -> tuple[list[Path], list[Path]]:
+    """To read and to write. A link in the project must not bring a secret into sight."""
+    try:
+        parts = parts_of(checkout, build_settings(Project(checkout)))
+    except ConfigError:  # A build reports it, and other commands need not wait for the cure.
+        parts = []
+    secrets = list(map(real, secret_places(checkout)))
+
+    def safe(paths: Iterable[Path]) -> list[Path]:
+        return [path for path in paths if not _within(real(path), *secrets, checkout)]
+
+    folders = [(part.language, checkout / part.folder) for part in parts]
+    with blaming():
+        shown = safe(path for language, folder in folders for path in language.readable(folder))
+        caches = safe(path for language, folder in folders for path in language.writable(folder))
+    return [path for path in shown if not _within(real(path), *SYSTEM) and real(path).parents[1:]], caches
 
 
 def _within(path: Path, *folders: Path) -> bool:

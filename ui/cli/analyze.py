@@ -19,7 +19,7 @@ from ui.inert import inert
 @click.command()
 @click.argument("paths", nargs=-1, type=click.Path(exists=True))
 def analyze(paths: tuple[str, ...]) -> None:
-    """Print what cppcheck and clang-tidy find that is new since git's HEAD.
+    """Print what the static analyzers find that is new since git's HEAD.
 
     \b
     air analyze src/parser.cpp

@@ -3,8 +3,9 @@
 import re
 from collections import Counter
 
-from bus.messages.evidence import Status, TestCase
+from bus.messages.evidence import Inside, Status, TestCase
 from toolchain.cpp.files import is_code
+from toolchain.cpp.framework import frameworks
 from toolchain.cpp.output.cases import CaseOutput
 from toolchain.cpp.output.harness import HarnessOutput
 from toolchain.cpp.output.names import plain
@@ -41,17 +42,18 @@ class TestOutput:
         self._undefined: list[Finding] = []
         self._undefined_stack: SanitizerReport | None = None
         self._cases = CaseOutput()
+        self._readers = [one.reader(tree) for one in frameworks() if one.reader]
 
     @property
     def ran_nothing(self) -> bool:
         """A framework exits with 0 when its filter matches no case, or all are skipped."""
-        inside = self._cases.inside()
+        inside = self._inside()
         return inside is not None and not inside.passed and not inside.failed
 
     @property
     def saw_failure(self) -> bool:
         """A loop in a recipe or a script can lose the exit code of the program that said so."""
-        inside = self._cases.inside()
+        inside = self._inside()
         return bool(inside and inside.failed)
 
     def passed(self, name: str, seconds: float) -> TestCase:
@@ -59,7 +61,7 @@ class TestOutput:
 
         Its diagnostics are UBSan's reports, which are yet to be judged.
         """
-        inside = self._cases.inside()
+        inside = self._inside()
         if inside and inside.stopped_in and inside.failed == 1 and not self._findings:
             return self.failed(name, seconds, "exited", abnormal=True)
         status: Status = "skipped" if self.ran_nothing else "passed"
@@ -72,7 +74,7 @@ class TestOutput:
 
     def failed(self, name: str, seconds: float, ending: str, abnormal: bool = False) -> TestCase:
         """An `ending` that starts with "crashed" or "timed out" is a crash or a hang."""
-        inside = self._cases.inside()
+        inside = self._inside()
         if inside and inside.stopped_in and not abnormal and not self._findings:
             abnormal, ending = True, "exited"
         crashed = ending.startswith("crashed") or self._cases.caught_signal
@@ -94,6 +96,8 @@ class TestOutput:
             self._undefined_stack.read(line)
             return
         self._cases.read(line)
+        for reader in self._readers:
+            reader.read(line)
         self._harness.read(line)
         if HINT.search(line) and self._begin(line):
             return
@@ -104,7 +108,8 @@ class TestOutput:
 
     def findings(self, ending: str, abnormal: bool = False) -> list[Finding]:
         """`ending` says how the program ended; one that is `abnormal` is always reported."""
-        found = self._findings or self._harness.findings()
+        checks = [finding for reader in self._readers for finding in reader.findings][:FINDINGS]
+        found = [*checks, *self._findings] or self._harness.findings()
         for finding in found:
             finding.message = plain(" ".join(finding.message.split()))
         # TSan reports a race on an object once for each of its members.
@@ -122,6 +127,10 @@ class TestOutput:
         last = [line for line in self._harness.tail if not MARKER.match(line)]
         tail = [] if found else [f"output: {line}" for line in last]
         return [Finding("test", message, notes=tail), *found]
+
+    def _inside(self) -> Inside | None:
+        told = (reader.inside() for reader in self._readers)
+        return next(filter(None, told), None) or self._cases.inside()
 
     def _begin(self, line: str) -> bool:
         self._undefined_stack = None

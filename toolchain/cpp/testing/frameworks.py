@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from toolchain.capture import Capture
+from toolchain.cpp.framework import Framework, frameworks
 from toolchain.cpp.system import Launch
 from toolchain.cpp.testing.direct import TEST_SECONDS
 from toolchain.profile import Site, Unavailable
@@ -15,16 +16,6 @@ from toolchain.transcript import COLOUR
 LIST_SECONDS = 10  # A `main` that ignores its arguments would run every case instead.
 # A `main` may run Google Benchmark first, whatever its arguments. This selects no benchmark.
 NO_BENCHMARKS = {"BENCHMARK_FILTER": "^$"}
-
-
-@dataclass(frozen=True)
-class Framework:
-    mark: bytes  # Is in every program that uses it, even a stripped one.
-    listing: tuple[str, ...]
-    names: Callable[[list[str]], Iterator[str]]
-    selecting: Callable[[Sequence[str]], list[str]]
-    filters: tuple[str, ...] = ()  # Arguments that a selection takes the place of.
-    counts_after_crash: bool = True
 
 
 def _gtest_names(lines: list[str]) -> Iterator[str]:
@@ -64,34 +55,34 @@ def _catch_selection(names: Sequence[str]) -> list[str]:
     return [_escaped(names, '\\,[]~"')]
 
 
-FRAMEWORKS = (
-    Framework(
-        b"--list-test-names-only", ("--list-test-names-only",), _catch_names, _catch_selection
-    ),
-    Framework(b"N5Catch", ("--list-tests", "--verbosity", "quiet"), _catch_names, _catch_selection),
-    Framework(
-        b"N7doctest",
-        ("--list-test-cases",),
-        _doctest_names,
-        lambda names: ["--test-case=" + _escaped(names, "\\,")],
-        ("--test-case=", "-tc="),
-    ),
-    Framework(
-        b"N5boost9unit_test",
-        ("--list_content",),
-        _boost_names,
-        lambda names: [f"--run_test={name}" for name in names],
-        ("--run_test=",),
-        counts_after_crash=False,
-    ),
-    # Last, as a program may use GoogleMock with another framework.
-    Framework(
-        b"N7testing8internal",
-        ("--gtest_list_tests",),
-        _gtest_names,
-        lambda names: [f"--gtest_filter={':'.join(names)}"],
-        ("--gtest_filter=",),
-    ),
+CATCH2_V2 = Framework(
+    b"--list-test-names-only", ("--list-test-names-only",), _catch_names, _catch_selection, rank=10
+)
+CATCH2 = Framework(b"N5Catch", ("--list-tests", "--verbosity", "quiet"), _catch_names, _catch_selection, rank=20)
+DOCTEST = Framework(
+    b"N7doctest",
+    ("--list-test-cases",),
+    _doctest_names,
+    lambda names: ["--test-case=" + _escaped(names, "\\,")],
+    ("--test-case=", "-tc="),
+    rank=30,
+)
+BOOST = Framework(
+    b"N5boost9unit_test",
+    ("--list_content",),
+    _boost_names,
+    lambda names: [f"--run_test={name}" for name in names],
+    ("--run_test=",),
+    counts_after_crash=False,
+    rank=40,
+)
+GOOGLETEST = Framework(
+    b"N7testing8internal",
+    ("--gtest_list_tests",),
+    _gtest_names,
+    lambda names: [f"--gtest_filter={':'.join(names)}"],
+    ("--gtest_filter=",),
+    rank=90,  # A program may use GoogleMock with another framework.
 )
 
 
@@ -100,7 +91,7 @@ def framework_of(launch: Launch) -> Framework | None:
     if not (program.is_file() and os.access(program, os.R_OK) and program.stat().st_size):
         return None
     with program.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as content:
-        return next((one for one in FRAMEWORKS if content.find(one.mark) >= 0), None)
+        return next((one for one in frameworks() if content.find(one.mark) >= 0), None)
 
 
 def list_cases(site: Site, launch: Launch) -> list[str]:
