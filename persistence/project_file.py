@@ -1,6 +1,5 @@
 """.air/shared/project.json: what the user has settled about a project."""
 
-from typing import Literal
 
 from pydantic import BaseModel, PositiveInt
 

@@ -21,7 +21,9 @@ OTHER_MANIFESTS = {
 }
 
 
-def changes_by_part(site: Site, parts: Sequence[Part], paths: Sequence[str]) -> dict[str, list[str]]:
+def changes_by_part(
+    site: Site, parts: Sequence[Part], paths: Sequence[str]
+) -> dict[str, list[str]]:
     """By the part's title. Under "" are those that nothing builds."""
     found: dict[str, list[str]] = {}
     if site.settings.command and not site.settings.parts:  # The user says that it covers all.

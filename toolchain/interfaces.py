@@ -21,7 +21,10 @@ SENSITIVE = re.compile(r"auth(?!or(?!i[sz]))|crypt|passw|secur|(?<![a-z])(tls|ss
 
 def is_public_header(path: str) -> bool:
     """Or another language's like of one."""
-    name, globs = os.path.basename(path), (g for one in languages().values() for g in one.interfaces)
+    name, globs = (
+        os.path.basename(path),
+        (g for one in languages().values() for g in one.interfaces),
+    )
     return bool(PUBLIC_HEADER.search(path)) or any(fnmatchcase(name, glob) for glob in globs)
 
 

@@ -15,6 +15,7 @@ from persistence.errors import ConfigError
 from persistence.layout import PROJECT_FILE
 from toolchain.cpp.files import TEST_WORDS, is_vendored
 from toolchain.language import Language, languages
+from toolchain.own import own_folder
 
 if TYPE_CHECKING:
     from persistence.project_file import BuildSettings
@@ -65,7 +66,7 @@ class Part(NamedTuple):
         return replace(
             project,
             root=project.root / self.folder,
-            build_root=project.build_root / f"part-{self.label.replace('/', '+')}",
+            build_root=own_folder(project.build_root, f"part-{self.label.replace('/', '+')}"),
             origin=project.origin and project.origin / self.folder,
             settings=project.settings.model_copy(update={"command": ""}),
         )
@@ -181,7 +182,9 @@ def _declared(root: Path, parts: Mapping[str, list[str]], has_command: bool) -> 
                 fault = "is outside the project"
             elif key not in languages():
                 fault = f"names `{key}`, but the installed languages are {', '.join(languages())}"
-            elif part.language.has_manifest(root / folder) or (has_command and part == ("", "cpp", "")):
+            elif part.language.has_manifest(root / folder) or (
+                has_command and part == ("", "cpp", "")
+            ):
                 yield part
                 continue
             else:

@@ -2,10 +2,10 @@
 
 import os
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pkgutil import resolve_name
-from contextlib import contextmanager
-from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeVar
 
 from persistence.errors import ConfigError, StorageError

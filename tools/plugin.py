@@ -8,9 +8,12 @@ from bus.messages.conversation import ToolOutput
 from persistence.errors import ConfigError
 from toolchain.plugins import entries
 from tools.host import Interrupted
-from tools.masking import learn_root, mask
+from tools.masking import learn_root
+from tools.output import readable
 from tools.shell import shortened
 from tools.tool import Tool, ToolError, Workspace
+
+Effect = Literal["reads", "changes", "unknown"]
 
 
 class PluginTool(Tool):
@@ -21,7 +24,7 @@ class PluginTool(Tool):
 
     # reads: every role has it, and its runner cannot write. changes: the roles that edit have
     # it, inside a checkpoint. unknown: as `changes`, and the user is asked first.
-    effect: ClassVar[Literal["reads", "changes", "unknown"]] = "unknown"
+    effect: ClassVar[Effect] = "unknown"
     recovery = "never"
 
     @property
@@ -43,7 +46,7 @@ class PluginTool(Tool):
         except (Exception, SystemExit) as error:
             raise ToolError(str(self.fault(f"raised {error!r}"))) from error
         learn_root(workspace.root)
-        whole = mask(output.text).encode(errors="replace")
+        whole = readable(output.text.encode(errors="replace")).rstrip().encode()
         text, artifact = shortened(whole, self.name, workspace.host)
         return output.model_copy(
             update={"text": text or "(no output)", "artifact": artifact or output.artifact}

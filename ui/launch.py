@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,6 +20,9 @@ from persistence.permissions import refuse_shipped_state
 from persistence.project_file import parse_project_file
 from persistence.secrets import secret_files, secret_variables, secrets_in
 from persistence.text import printable
+from toolchain.cpp.systems import systems
+from toolchain.language import languages
+from toolchain.plugins import require_sound, third_party
 from tools import masking
 
 if TYPE_CHECKING:
@@ -70,6 +74,8 @@ def start_cluster(
         raise ConfigError(f"The path {str(project.root)!r} is not UTF-8. Rename the folder.")
     if (project.root / PROJECT_FILE).exists():  # Now, and not only at the gate.
         parse_project_file((project.root / PROJECT_FILE).read_bytes())
+    if third_party():
+        _require_sound_plugins()
     prepare_local(project)
     folder = (session or project.new_session()).folder
     order = OpenCluster(
@@ -91,6 +97,13 @@ def cluster_for(
     if session and (cluster := Cluster.find(session)):
         return cluster, False
     return start_cluster(project, session, models_for(session, model), tied=tied), True
+
+
+def _require_sound_plugins() -> None:
+    """Here, as an actor could only crash."""
+    from toolchain.cpp.framework import frameworks
+
+    require_sound(languages, systems, frameworks, lambda: import_module("tools.catalog"))
 
 
 def running_clusters(project: Project) -> Iterator[Cluster]:

@@ -5,19 +5,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from actors.builder.for_user import GIT
-from actors.builder.symbols import compile_database, files_of
+from actors.builder.symbols import files_of
 from actors.builder.workshop import Workshop
 from bus.messages.analysis import RunAnalysis
 from bus.messages.conversation import ToolOutput
 from bus.messages.evidence import Diagnostic
 from persistence.git import split
-from toolchain.cpp.analysis.analyzers import installed
 from toolchain.analysis import Analysis
+from toolchain.cpp.files import is_vendored
 from toolchain.parts import Part, owner
 from toolchain.plugins import blaming
-from tools.host import Interrupted
-from toolchain.cpp.files import is_code, is_vendored
 from toolchain.profile import Site, Unavailable
+from tools.host import Interrupted
 
 SECONDS = 180  # Then the files that are left are named, and not analyzed.
 UNASKED_SECONDS = 8
@@ -100,5 +99,7 @@ def _since_head(tree: str, code: Sequence[str], workshop: Workshop) -> Baseline:
         return Baseline("none, as there is no git commit, so every finding counts", code)
     added = git("ls-files", "-z", "--others", "--exclude-standard") or b""
     names = (path.decode(errors="replace") for path in split(edited + added))
-    changed = [path for path in names if _is_code(path, workshop.parts) and not path.startswith(".air/")]
+    changed = [
+        path for path in names if _is_code(path, workshop.parts) and not path.startswith(".air/")
+    ]
     return Baseline("git's HEAD", changed, lay_out)

@@ -8,11 +8,11 @@ from toolchain.cpp.debug.programs import is_own, launch_of_command, launch_of_te
 from toolchain.cpp.debug.session import Question
 from toolchain.cpp.profile import system_of
 from toolchain.cpp.system import Launch
-from toolchain.profile import Site, Unavailable
-from toolchain.profiles import no_build, profile_for
-from tools.build import build_output, test_output
 from toolchain.parts import Part
+from toolchain.profile import Site, Unavailable
+from toolchain.profiles import profile_for
 from toolchain.rebase import Rebaser
+from tools.build import build_output, test_output
 
 NO_CPP = "This needs a C or C++ build, and the project has none. Use `test` or `shell`."
 
@@ -22,7 +22,9 @@ def answer(inquiry: Investigate, workshop: Workshop) -> ToolOutput:
     try:
         if inquiry.action in instruments.SANITIZERS:
             with workshop.locked_tree("build"):
-                return _sanitize(inquiry, instruments.sanitized(workshop.site, inquiry.action), parts)
+                return _sanitize(
+                    inquiry, instruments.sanitized(workshop.site, inquiry.action), parts
+                )
         # A core belongs to the program as it was, and a project with no build may have programs.
         builds = inquiry.action != "core" and parts
         target = f"{parts[0].title}:" if parts and len(workshop.parts) > 1 else ""
@@ -65,4 +67,6 @@ def _launch(inquiry: Investigate, site: Site, parts: list[Part]) -> Launch:
         return launch_of_command(site, inquiry.argv)
     if (system := system_of(site, parts)) is None:
         raise Unavailable(NO_CPP)
-    return launch_of_test(system, Rebaser(site.root, parts[0], parts).own_filter(inquiry.test) or "")
+    return launch_of_test(
+        system, Rebaser(site.root, parts[0], parts).own_filter(inquiry.test) or ""
+    )

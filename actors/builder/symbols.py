@@ -17,7 +17,6 @@ from toolchain.cpp.clangd.server import Server, find_clangd
 from toolchain.cpp.files import is_code
 from toolchain.cpp.profile import system_of
 from toolchain.profile import Unavailable
-from toolchain.profiles import profile_for
 from tools.guard.paths import is_private, path_ruling
 from tools.host import Interrupted
 from tools.runner import plain_wait

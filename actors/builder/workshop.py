@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from typing import Self
 
 from actors.builder.memory import BuildMemory, changes_between
@@ -19,16 +20,15 @@ from persistence.locks import locked
 from persistence.project_file import build_settings, parse_project_file
 from persistence.snapshots import Snapshots
 from persistence.worktrees.slots import slots_of
+from toolchain.cpp.framework import frameworks
+from toolchain.cpp.systems import systems
 from toolchain.jobs import pool_size
+from toolchain.language import languages
+from toolchain.parts import Part, parts_of
+from toolchain.plugins import blaming, require_sound
 from toolchain.profile import Edit, Site
 from toolchain.profiles import no_build, profile_for
 from tools.host import Interrupted, Wait
-from functools import cache, cached_property
-from toolchain.parts import Part, parts_of
-from toolchain.plugins import blaming, require_sound
-from toolchain.cpp.framework import frameworks
-from toolchain.language import languages
-from toolchain.cpp.systems import systems
 from tools.sandbox.denials import denied, undistributed
 from tools.sandbox.runners import Runners
 

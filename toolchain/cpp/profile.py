@@ -9,14 +9,14 @@ from toolchain.cpp.audit.compare import audit
 from toolchain.cpp.database import read_database
 from toolchain.cpp.files import UNITS, is_code, suffix
 from toolchain.cpp.system import BuildSystem, Launch
+from toolchain.cpp.systems import chosen
 from toolchain.cpp.testing.direct import run_directly
 from toolchain.cpp.testing.frameworks import list_cases, narrowed
 from toolchain.cpp.testing.run import LastFailures, completed
 from toolchain.cpp.testing.steps import failed_commands, test_steps
 from toolchain.findings import MESSAGE_CHARS, clip
-from toolchain.profile import Audit, Edit, Site, Unavailable
-from toolchain.cpp.systems import chosen
 from toolchain.parts import Part
+from toolchain.profile import Audit, Edit, Site, Unavailable
 from toolchain.transcript import Transcript
 
 STOPPED = "The build runs this test and stops there, so other targets and tests were not checked."

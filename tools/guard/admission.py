@@ -23,10 +23,12 @@ from tools.guard.commands import Hearing, admit_build
 from tools.guard.grammar import parse
 from tools.guard.hosts import admit_fetching
 from tools.guard.paths import admit_reading, admit_writing
+from tools.guard.plugins import admit_plugin
 from tools.guard.roles import MATRIX, Rights
 from tools.guard.servers import admit_calling
 from tools.guard.verdicts import READ_ONLY, Denied
 from tools.mcp import Mcp
+from tools.plugin import PluginTool
 from tools.tool import Arguments, Workspace
 
 
@@ -55,6 +57,8 @@ def admit(call: Arguments, role: str, workspace: Workspace) -> Clearance:
             return Clearance(admit_build(host.policy, host.confirm), writes=False)
         case Build() | Test() | Debug():
             return Clearance(admit_build(host.policy, host.confirm), writes=True)
+        case PluginTool():
+            return Clearance(admit_plugin(call, rights, workspace), call.effect != "reads")
         case Edit() | Write():
             admit_writing(call.path, rights, workspace)
         case Mcp(op="call"):

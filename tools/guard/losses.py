@@ -14,7 +14,16 @@ from persistence.snapshots import UNTRACKED_FILE_BYTES
 from tools.guard.grammar import Command, Script
 from tools.guard.wrappers import UNKNOWN, found_by
 
-REMADE_FOLDERS = ("CMakeFiles", "__pycache__", ".cache", ".deps", ".libs")
+REMADE_FOLDERS = (
+    "CMakeFiles",
+    "__pycache__",
+    ".pytest_cache",
+    ".mypy_cache",
+    ".ruff_cache",
+    ".cache",
+    ".deps",
+    ".libs",
+)
 REMADE_FILES = re.compile(
     r"(\.(o|a|l[oa]|so(\.\d+)*|dylib|d|[gp]ch|pcm|gc(da|no|ov)|prof(raw|data)|pyc|dwo|ninja)"
     r"|/(CMakeCache\.txt|cmake_install\.cmake|compile_commands\.json|\.ninja_\w+))$"

@@ -3,14 +3,14 @@
 import os
 import re
 import shutil
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
 from bus.messages.policy import Confinement
-from persistence.layout import Project, home
-from collections.abc import Iterable
 from persistence.errors import ConfigError
+from persistence.layout import Project, home
 from persistence.project_file import build_settings
 from toolchain.parts import parts_of
 from toolchain.plugins import blaming
@@ -89,7 +89,9 @@ def _language_places(checkout: Path) -> tuple[list[Path], list[Path]]:
     with blaming():
         shown = safe(path for language, folder in folders for path in language.readable(folder))
         caches = safe(path for language, folder in folders for path in language.writable(folder))
-    return [path for path in shown if not _within(real(path), *SYSTEM) and real(path).parents[1:]], caches
+    return [
+        path for path in shown if not _within(real(path), *SYSTEM) and real(path).parents[1:]
+    ], caches
 
 
 def _within(path: Path, *folders: Path) -> bool:

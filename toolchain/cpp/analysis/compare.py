@@ -21,7 +21,9 @@ def cover(analysis: Analysis, part: Part, paths: Sequence[str]) -> None:
         raise Unavailable(NO_ANALYZER)
     with analysis.lock("build"):
         database = read_database(analysis.site, system_of(analysis.site, [part]))
-    analysis.remarks += [f"{n} is not installed." for n in analyzers.ANALYZERS if n not in installed]
+    analysis.remarks += [
+        f"{n} is not installed." for n in analyzers.ANALYZERS if n not in installed
+    ]
     with analysis.comparing() as baseline:
         for path in _units(analysis, paths, database):
             for analyzer in installed:

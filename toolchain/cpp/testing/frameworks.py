@@ -3,8 +3,8 @@
 import mmap
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from toolchain.capture import Capture
 from toolchain.cpp.framework import Framework, frameworks
@@ -58,7 +58,9 @@ def _catch_selection(names: Sequence[str]) -> list[str]:
 CATCH2_V2 = Framework(
     b"--list-test-names-only", ("--list-test-names-only",), _catch_names, _catch_selection, rank=10
 )
-CATCH2 = Framework(b"N5Catch", ("--list-tests", "--verbosity", "quiet"), _catch_names, _catch_selection, rank=20)
+CATCH2 = Framework(
+    b"N5Catch", ("--list-tests", "--verbosity", "quiet"), _catch_names, _catch_selection, rank=20
+)
 DOCTEST = Framework(
     b"N7doctest",
     ("--list-test-cases",),
