@@ -18,14 +18,14 @@ from persistence.listing import enclosing_repository
 
 MODES: tuple[Mode, ...] = get_args(Mode)  # The strictest comes first.
 ALWAYS = "always.yaml"
-RULE = r"^(\*|build|fetch( +[^\s/]+)?|(shell|unsandboxed|read|write|mcp)( +\S.*)?)$"
+RULE = r"^(\*|build|fetch( +[^\s/]+)?|(shell|unsandboxed|read|write|mcp|plugin)( +\S.*)?)$"
 
 
 def _checked(rule: str) -> str:
     if not re.match(RULE, rule):
         raise ValueError(
             "a rule is `build`, `fetch` and a host name, or one of shell, unsandboxed, read, "
-            "write, mcp and then a pattern, as in `deny: shell git push`"
+            "write, mcp, plugin and then a pattern, as in `deny: shell git push`"
         )
     return rule
 

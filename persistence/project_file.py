@@ -1,6 +1,5 @@
 """.air/shared/project.json: what the user has settled about a project."""
 
-
 from pydantic import BaseModel, PositiveInt
 
 from persistence.config import validated

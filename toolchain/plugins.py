@@ -85,9 +85,9 @@ def blaming(*passing: type[Exception]) -> Iterator[None]:
     """Turns an error from a plugin's code, unless it is of those kinds, into one that names it."""
     try:
         yield
-    except (ConfigError, StorageError, *passing):
-        raise
     except (Exception, SystemExit) as error:
+        if isinstance(error, (ConfigError, StorageError, *passing)):
+            raise
         trace, modules = error.__traceback__, []
         while trace:
             modules.append(trace.tb_frame.f_globals.get("__name__", ""))

@@ -32,7 +32,7 @@ __all__ = [
     "Write",
 ]
 
-# Calls that a role answers itself, and the words that permission rules use.
+# Calls that only some roles or projects have.
 RESERVED = (
     "ask_for",
     "delegate",
@@ -45,7 +45,6 @@ RESERVED = (
     "profile",
     "steer",
     "term",
-    "unsandboxed",
 )
 NAME = re.compile(r"[a-z][a-z0-9_]{0,63}")  # What every model service takes.
 

@@ -88,9 +88,9 @@ def installed(tmp_path_factory):
     return command
 
 
-def direct(rig, *calls, options=()):
+def direct(rig, *calls):
     rig.script = {"main": [does(*calls), *[Reply("Done.")] * 3]}
-    result = rig.run("--direct", *options, "Do it.")
+    result = rig.run("--direct", "Do it.")
     rows = rig.query("SELECT body FROM events WHERE type = 'tool_finished'")
     return result, [json.loads(body)["output"]["text"] for (body,) in rows]
 
@@ -120,25 +120,23 @@ def test_the_example_serves_a_mixed_project_through_all_four_groups(rig, install
     assert "(cd flash && bats --tap --filter . test/port.bats)" in result["receipt"]["commands"]
 
 
-@pytest.mark.parametrize(
-    ("change", "subject"),
-    [
-        (edits("examples/spare/port.sh", "USB", "ACM"), "examples/spare/port.sh"),
-        (edits("idle/port.sh", "USB", "ACM"), "idle/port.sh"),
-        ([call("shell", command="rm other/.shellcheckrc")], "other"),
-    ],
-)
-def test_a_change_that_no_part_tested_is_never_verified(rig, installed, change, subject):
+def test_a_change_that_no_part_tested_is_never_verified(rig, installed):
     rig.command = installed
-    folders = ("main", "other", "idle", "examples/spare")
+    folders = ("main", "dropped", "idle", "examples/spare")
     files = {f"{folder}/{name}": text for folder in folders for name, text in SCRIPTS.items()}
     projects.lay_out(rig.root, files | {"idle/test/port.bats": "# None yet.\n"})
 
-    result, _ = direct(rig, *change)
+    result, _ = direct(
+        rig,
+        *edits("examples/spare/port.sh", "USB", "ACM"),
+        *edits("idle/port.sh", "USB", "ACM"),
+        call("shell", command="rm dropped/.shellcheckrc"),
+    )
 
     receipt = result["receipt"]
-    assert (result["outcome"], receipt["failed"]) == ("unverified", []) and receipt["passed"]
-    assert subject in str([receipt["reasons"], receipt["weakened"]])
+    assert (result["outcome"], receipt["passed"], receipt["failed"]) == ("unverified", 1, [])
+    assert all(path in receipt["reasons"][-1] for path in ("idle/port.sh", "spare/port.sh"))
+    assert [one["subject"] for one in receipt["weakened"]] == ["dropped"]
 
 
 def test_a_plugins_tools_pass_the_guard(rig):
@@ -157,7 +155,7 @@ def test_a_plugins_tools_pass_the_guard(rig):
     assert "air-acme is broken" in raising and "KeyError('gone')" in raising
     assert not (rig.root / "a").exists()
 
-    rules.write_text("rules:\n  - allow: stamp\n  - deny: stamp *.key\n")
+    rules.write_text("rules:\n  - allow: plugin stamp\n  - deny: plugin stamp *.key\n")
     result, said = direct(rig, call("stamp", path="a"), call("stamp", path="b.key"))
 
     assert result["changed"] == ["a"] and "A rule in permissions.yaml forbids it" in said[1]

@@ -16,8 +16,11 @@ from tools.tool import Workspace
 def admit_plugin(call: PluginTool, rights: Rights, workspace: Workspace) -> Confinement:
     policy, what, reads = workspace.host.policy, f"`{call.name}`", call.effect == "reads"
     confinement = own_confinement(policy).model_copy(update={"read_only": reads})
+    forms = (call.name, f"{call.name} {call.subject}")
     action = ruling(
-        policy, [call.name], lambda r: r.action if fnmatchcase(call.subject, r.pattern) else None
+        policy,
+        ["plugin"],
+        lambda rule: rule.action if any(fnmatchcase(f, rule.pattern) for f in forms) else None,
     )
     if action == "deny":
         raise Denied(what, BY_RULE)
@@ -32,6 +35,6 @@ def admit_plugin(call: PluginTool, rights: Rights, workspace: Workspace) -> Conf
     if action == "ask":
         ask(workspace.host.confirm, what, title, detail)
     elif action is None and doubtful and not reads and policy.mode != "trusted":
-        always = Amendment(rules=[Rule(action="allow", tool=call.name)])
+        always = Amendment(rules=[Rule(action="allow", tool="plugin", pattern=call.name)])
         ask(workspace.host.confirm, what, title, f"{detail}\n{sandbox_problem()}".strip(), always)
     return confinement
