@@ -82,7 +82,7 @@ def validated(model: type[Model], data: Any, name: Name, content: bytes) -> Mode
         except ValidationError as error:
             # A misspelt key is both unknown and missing, and the first says more.
             fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-            if fault["type"] != "extra_forbidden" and _drop_if_blank(data, fault["loc"]):
+            if _mend(data, fault["type"], fault["loc"]):
                 continue
             where = ".".join(str(part) for part in fault["loc"] if part != "[key]") or "the file"
             advice = {
@@ -94,14 +94,19 @@ def validated(model: type[Model], data: Any, name: Name, content: bytes) -> Mode
             raise ConfigError(f"{place_of(name, content, fault['loc'])}: {advice}") from None
 
 
-def _drop_if_blank(data: Any, location: Location) -> bool:
-    """A heading whose entries are all commented out means the default."""
+def _mend(data: Any, fault: str, location: Location) -> bool:
+    """Where the meaning is plain: a blank heading is the default, and a keyword has any case."""
     for part in location[:-1]:
         data = data.get(part) if isinstance(data, dict) else None
-    if not (location and isinstance(data, dict) and data.get(location[-1], "") is None):
+    if not (location and isinstance(data, dict)) or fault == "extra_forbidden":
         return False
-    del data[location[-1]]
-    return True
+    if (value := data.get(key := location[-1], "")) is None:
+        del data[key]
+        return True
+    if fault == "literal_error" and isinstance(value, str) and value != value.strip().lower():
+        data[key] = value.strip().lower()
+        return True
+    return False
 
 
 def place_in(path: Path, *location: int | str) -> str:

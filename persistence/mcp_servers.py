@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from persistence import trust
 from persistence.errors import ConfigError
 from persistence.layout import Project, Session, home
+from persistence.settings_text import parse_json
 
 PROJECT_FILE = ".mcp.json"
 VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
@@ -90,17 +91,10 @@ def set_session_servers(project: Project, session: Session, servers: Mapping[str
 
 
 def entries_in(raw: bytes, file: Path) -> dict[str, Any]:
-    try:
-        whole = json.loads(raw) if raw.removeprefix(b"\xef\xbb\xbf").strip() else {}
-    except json.JSONDecodeError as error:
-        cure = "Mend it: JSON takes no comments and no trailing comma."
-        raise ConfigError(f"{file}:{error.lineno}: {error.msg}. {cure}") from error
-    except (ValueError, RecursionError) as error:
-        raise ConfigError(f"{file} is not readable JSON. Save it as UTF-8.") from error
-    match whole:
+    match parse_json(file, raw) or {}:
         case {"mcpServers": dict(servers)}:
             return {name: each for name, each in servers.items() if not _is_disabled(each)}
-        case dict() if not whole:
+        case dict(whole) if not whole:
             return {}
     raise ConfigError(f'{file} names no servers. Write it as {{"mcpServers": {{"NAME": ...}}}}.')
 

@@ -18,7 +18,8 @@ Location = Sequence[int | str]  # Keys and indexes, from the top.
 STRING = r'"(?:[^"\\\n]|\\.)*"'
 COMMENT = re.compile(rf"{STRING}|(//.*|/\*(?s:.*?)\*/)")
 LAST_COMMA = re.compile(rf"{STRING}|(,)(?=\s*[\]}}])")
-BLANK_TABS = re.compile(r"(?<=:)\t+|(?<!\t)\t+(?=[ ]*(?:#|$))", re.MULTILINE)  # PyYAML takes none.
+# They look like spaces, and PyYAML takes none for one. A paste from a web page brings the last.
+ODD_BLANKS = re.compile(r"(?<=:)\t+|(?<!\t)\t+(?=[ ]*(?:#|$))|\xa0", re.MULTILINE)
 
 
 def content_of(path: Path) -> bytes:
@@ -40,7 +41,7 @@ def parse_yaml(name: Name, content: bytes) -> Any:
 
     loader = None
     try:
-        loader = yaml.SafeLoader(BLANK_TABS.sub(" ", text))
+        loader = yaml.SafeLoader(ODD_BLANKS.sub(" ", text))
         root = loader.get_single_node()
         for node in _nodes(root, set()):
             _refuse_repeats(name, node)
@@ -52,7 +53,7 @@ def parse_yaml(name: Name, content: bytes) -> Any:
         cure = "Check the indentation (spaces, not tabs), quotes and brackets."
         raise ConfigError(f"{name}:{line}: {error.problem}. {cure}") from error
     except yaml.reader.ReaderError as error:
-        line = BLANK_TABS.sub(" ", text).count("\n", 0, error.position) + 1
+        line = ODD_BLANKS.sub(" ", text).count("\n", 0, error.position) + 1
         raise ConfigError(f"{name}:{line}: there is a control character. Remove it.") from error
     except ValueError as error:  # PyYAML takes 2025-13-45 for a date.
         assert loader
@@ -95,7 +96,7 @@ def place_of(name: Name, content: bytes, location: Location) -> str:
     from yaml import MappingNode, SequenceNode
 
     text = _text(name, content)[0]
-    node = _outline(_strict(text) if str(name).endswith(".json") else BLANK_TABS.sub(" ", text))
+    node = _outline(_strict(text) if str(name).endswith(".json") else ODD_BLANKS.sub(" ", text))
     line = 0
     for part in location:
         if isinstance(node, MappingNode):

@@ -43,6 +43,7 @@ def test_a_file_as_windows_saves_it(home, encoding):
 @pytest.mark.parametrize("encoding", ["gbk", "utf-8"])
 def test_comments_blank_sections_and_stray_tabs_change_nothing(home, encoding):
     text = "# 本地模型\n" + LOCAL + "\t\ndefault:\tlocal/qwen\t# 默认\nroles:\n  # main: fast\n"
+    text = text.replace("api: chat", "api:\xa0Chat" if encoding == "utf-8" else "api: CHAT")
     (home / "models.yaml").write_bytes(text.encode(encoding))
     settings = config.load_models()
     assert (settings.default, settings.roles) == ("local/qwen", {})

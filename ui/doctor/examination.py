@@ -25,6 +25,7 @@ def examine(project: Project, model: str | None = None) -> Iterator[Check]:
         known_secrets(project, load_models())
     parts: dict[str, Callable[[], Iterable[Check]]] = {
         "settings": partial(files.settings, project),
+        "mcp": partial(files.mcp_servers, project),
         "tools": partial(programs.tools, project),
         "compiler": partial(programs.compiler, project),
         "sandbox": partial(programs.sandbox, project),

@@ -1,5 +1,6 @@
 """Whether air can read its settings and write its state."""
 
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from actors.specialists.roster import load_roster
 from persistence import config, developer_log, log_keys, logs
 from persistence.errors import ConfigError, StorageError
 from persistence.layout import PROJECT_FILE, Project, home
+from persistence.mcp_servers import configured
 from persistence.permissions import Permissions, trust_notice
 from persistence.project_file import foreign_keys, parse_project_file
 from persistence.settings_text import content_of, unknown_key
@@ -44,6 +46,17 @@ def settings(project: Project) -> Iterator[Check]:
         "trust": list(filter(None, [trust_notice(project)])),
     }
     yield from (fault(name, "warn", text) for name, texts in lesser.items() for text in texts)
+
+
+def mcp_servers(project: Project) -> Iterator[Check]:
+    """Their entries only: starting one may download and run a package."""
+    for server in configured(project):
+        try:
+            server.entry(os.environ)
+        except ConfigError as error:
+            yield fault(f"mcp {server.name}", "warn", str(error))
+        else:
+            yield Check(f"mcp {server.name}", "ok", "Its entry is sound (not started)")
 
 
 def _yaml(path: Path, kind: type[BaseModel]) -> Iterator[Check]:

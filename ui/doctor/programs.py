@@ -59,7 +59,7 @@ def _version(runner: Runner, folder: Path, names: Sequence[str], use: str, bad: 
     if not (program := located(*names)):
         package = {"ninja": "ninja-build", "bazel": "bazel-bootstrap"}.get(names[0], names[0])
         cure = f"Install it, e.g. with `sudo apt install {package}`."
-        return Check(names[0], bad, f"It is not installed, and is for {use}", cure)
+        return Check(names[0], bad, f"Not installed; air uses it for {use}", cure)
     name = Path(program).name
     if name.startswith("bazel"):  # Asked for its version, Bazelisk would download one.
         return Check(name, "ok", f"{program} (not run)")

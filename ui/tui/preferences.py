@@ -50,8 +50,8 @@ def _saved(path: Path) -> tuple[dict[str, str], list[str]]:
         raise ConfigError(f'{path}:1: it should be an object, as in {{"theme": "light"}}.')
     saved, problems = {}, []
     for key, value in given.items():
-        if value in CHOICES.get(key, ()):
-            saved[key] = value
+        if (word := str(value).strip().lower()) in CHOICES.get(key, ()):
+            saved[key] = word
             continue
         allowed = " or ".join(CHOICES.get(key, ()))
         advice = f"`{key}` should be {allowed}." if allowed else unknown_key(key)
