@@ -13,9 +13,12 @@ from PIL import Image
 
 from tests.support import team
 from tests.support.editor import editing
+from tests.support.mcp_servers import EVERYTHING, calls, needs_servers
 from tests.support.projects import call, does, edits, lay_out
-from tests.support.rig import Gatepost
+from tests.support.rig import MODELS, Gatepost
 from tests.support.standin.model_server import Reply
+
+QUICK = ("--model", MODELS["responses"])  # Its SDK takes the least time to import.
 
 
 def in_a_loop(test):
@@ -42,7 +45,7 @@ def add_rule(rig, rule):
 
 
 def heard(rig):
-    return json.dumps(rig.requests("main")[-1].body["messages"], ensure_ascii=False)
+    return json.dumps(rig.requests("main")[-1].body, ensure_ascii=False)
 
 
 @in_a_loop
@@ -94,7 +97,7 @@ async def test_questions_modes_and_cancelling(rig):
     held = Gatepost(Reply("Too late."))
     touch = does(call("shell", command="touch made"))
     rig.script["main"] = in_turn(touch, Reply("Denied, then."), touch, held)
-    async with editing(rig, "--direct") as editor:
+    async with editing(rig, "--direct", *QUICK) as editor:
         session = await editor.open(rig.root)
         await editor.agent.set_config_option(session_id=session, config_id="mode", value="ask")
         editor.answers.put_nowait("an option that was not offered")
@@ -155,7 +158,7 @@ async def test_sessions_keep_apart_and_a_closed_pipe_leaves_the_job_resumable(ri
     held = Gatepost(Reply("Too late."))
     rig.script["main"] = in_turn(Reply("It is a draft."), held, *[Reply("Carried on.")] * 2)
     uri = (rig.root / "a b.txt").as_uri()
-    async with editing(rig) as editor:
+    async with editing(rig, *QUICK) as editor:
         session, unused = await asyncio.gather(editor.open(rig.root), editor.open(other))
         assert (other / ".air/local/sessions" / unused).exists()
         draft = schema.TextResourceContents(uri=f"{uri}#L1:2", text="unsaved words")
@@ -173,6 +176,7 @@ async def test_sessions_keep_apart_and_a_closed_pipe_leaves_the_job_resumable(ri
         )
         assert editor.text().endswith("It is a draft.")
         assert "Compare @a b.txt#L1:2 with @a b.txt" in heard(rig)
+        assert rig.requests("main")[0].api == "responses"
         assert "unsaved words" in heard(rig) and "iVBORw0KGgo" in heard(rig)
         assert "Acme" not in heard(rig) and "forbids reading" in editor.text()
         turn = asyncio.create_task(editor.ask(session, "Go on."))
@@ -183,7 +187,7 @@ async def test_sessions_keep_apart_and_a_closed_pipe_leaves_the_job_resumable(ri
     assert not rig.processes()
     assert not (other / ".air/local/sessions" / unused).exists()
 
-    async with editing(rig) as editor:
+    async with editing(rig, *QUICK) as editor:
         await editor.agent.load_session(cwd=str(rig.root), session_id=session, mcp_servers=[])
         assert "This job is unfinished" in editor.text()
         assert "undo" in {
@@ -230,6 +234,19 @@ async def test_each_mistake_names_its_cure_and_the_agent_lives_on(rig):
             await turn
         held.opened.set()
         assert await editor.ask(session, "Back?") in ("end_turn", "max_turn_requests")
+
+
+@needs_servers
+@in_a_loop
+async def test_the_editors_mcp_servers_serve_its_session_and_their_keys_are_not_kept(rig):
+    token = schema.EnvVariable(name="DEMO_TOKEN", value="t0ken-of-the-editor-77")
+    server = schema.McpServerStdio(name="demo", command=EVERYTHING, args=[], env=[token])
+    rig.script["main"] = [does(calls("demo/get-env")), Reply("Seen.")]
+    async with editing(rig, *QUICK) as editor:
+        await editor.ask(await editor.open(rig.root, mcp_servers=[server]), "Look.")
+        assert "[masked:DEMO_TOKEN]" in str(editor.call("mcp")["content"])
+    kept = (file for folder in (rig.home, rig.root) for file in folder.rglob("*") if file.is_file())
+    assert not [file for file in kept if token.value.encode() in file.read_bytes()]
 
 
 def test_without_pipes_it_says_who_starts_it(rig):

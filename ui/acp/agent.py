@@ -16,12 +16,14 @@ from acp.core import DEFAULT_STDIO_BUFFER_LIMIT_BYTES, AgentSideConnection
 
 from persistence.errors import ConfigError
 from persistence.layout import Project
+from persistence.mcp_servers import set_session_servers
 from persistence.permissions import load_policy, refuse_shipped_state
 from toolchain.profiles import has_build
 from ui.acp import modes
 from ui.acp.chat import Chat, Options
 from ui.acp.commands import carry_out, on_offer
 from ui.acp.prompts import Block, read_prompt
+from ui.acp.servers import Server, entries
 from ui.connection import USER_ERRORS
 from ui.inert import one_line
 from ui.sessions import summarise
@@ -96,6 +98,7 @@ class AirAgent:
             agent_capabilities=schema.AgentCapabilities(
                 load_session=True,
                 prompt_capabilities=schema.PromptCapabilities(embedded_context=True, image=True),
+                mcp_capabilities=schema.McpCapabilities(http=True, sse=True),
                 session_capabilities=schema.SessionCapabilities(
                     list=schema.SessionListCapabilities(),
                     resume=schema.SessionResumeCapabilities(),
@@ -106,23 +109,31 @@ class AirAgent:
 
     # Sessions
 
-    async def new_session(self, cwd: str, **_: Any) -> schema.NewSessionResponse:
+    async def new_session(
+        self, cwd: str, mcp_servers: list[Server] | None = None, **_: Any
+    ) -> schema.NewSessionResponse:
         with _explained():
+            servers = entries(mcp_servers)
             chat = await Chat.start(self._editor, _project_at(cwd), self._options)
-        self.chats[chat.session.id] = chat
+            self.chats[chat.session.id] = chat
+            set_session_servers(chat.project, chat.session, servers)
         return schema.NewSessionResponse(session_id=chat.session.id, **modes.state(chat.mode))
 
-    async def load_session(self, cwd: str, session_id: str, **_: Any) -> schema.LoadSessionResponse:
-        chat = await self._reopen(cwd, session_id, replay=True)
+    async def load_session(
+        self, cwd: str, session_id: str, mcp_servers: list[Server] | None = None, **_: Any
+    ) -> schema.LoadSessionResponse:
+        chat = await self._reopen(cwd, session_id, mcp_servers, replay=True)
         return schema.LoadSessionResponse(**modes.state(chat.mode))
 
     async def resume_session(
-        self, cwd: str, session_id: str, **_: Any
+        self, cwd: str, session_id: str, mcp_servers: list[Server] | None = None, **_: Any
     ) -> schema.ResumeSessionResponse:
-        chat = await self._reopen(cwd, session_id, replay=False)
+        chat = await self._reopen(cwd, session_id, mcp_servers, replay=False)
         return schema.ResumeSessionResponse(**modes.state(chat.mode))
 
-    async def _reopen(self, cwd: str, id: str, *, replay: bool) -> Chat:
+    async def _reopen(
+        self, cwd: str, id: str, servers: list[Server] | None, *, replay: bool
+    ) -> Chat:
         project = _project_at(cwd)
         session = next((each for each in project.sessions() if each.id == id), None)
         if session is None:
@@ -133,6 +144,7 @@ class AirAgent:
             chat = Chat(self._editor, project, session, self._options, mode)
             if earlier := self.chats.pop(id, None):
                 await earlier.leave()
+            set_session_servers(project, session, entries(servers))
             await chat.load(replay=replay)
             self.chats[id] = chat
             await self._introduce(chat)

@@ -19,6 +19,7 @@ from bus.messages.job import AttendJob, Interrupt, SetMode, Submit, Terms
 from bus.messages.policy import Mode, Policy
 from bus.messages.store import Fetch, Recorded
 from persistence.layout import Project, Session
+from persistence.mcp_servers import set_session_servers
 from persistence.permissions import load_policy, mode_named
 from persistence.tuning import load_config
 from tools.guard.notices import protection_notices
@@ -102,6 +103,8 @@ class Chat:
     async def close(self) -> None:
         """Editors open a session whenever their panel does, so an unused one is removed."""
         await self.leave()
+        if not self._view.ledger.open_job:  # They may hold keys, and the editor gives them again.
+            set_session_servers(self.project, self.session, {})
         used = self._used or self._view.ledger.unheard or self._view.ledger.commands
         if not used and summarise(self.session).status == "empty":
             shutil.rmtree(self.session.folder)
@@ -129,6 +132,7 @@ class Chat:
         """A prompt that comes during another's turn steers that job, and both end with it."""
         id, turn = f"acp-{os.urandom(6).hex()}", Turn()
         self.relay.turns[id] = turn
+        self.relay.narrator.begin_reply()
 
         async def take() -> StopReason:
             try:

@@ -1,7 +1,6 @@
 """The slash commands that an editor offers."""
 
 import asyncio
-import re
 from dataclasses import replace
 from functools import partial
 
@@ -11,7 +10,7 @@ from persistence.layout import Project
 from ui.acp.chat import Chat, StopReason
 from ui.acp.custom import expand
 from ui.acp.prompts import Prompt
-from ui.custom_commands import Catalog, find_commands
+from ui.custom_commands import CALL, Catalog, find_commands
 from ui.export import fenced
 from ui.meanings import STAGES
 from ui.undoing import heading, idle_history, rows
@@ -50,10 +49,11 @@ def _offer(name: str, description: str, hint: str) -> schema.AvailableCommand:
 
 async def carry_out(chat: Chat, prompt: Prompt) -> StopReason:
     """A prompt that names no command goes to Main as it is."""
-    found = re.fullmatch(r"\s*/(\S+)\s*(.*)", prompt.words, re.DOTALL)
-    name, rest = (found[1].lower(), found[2]) if found else ("", "")
+    found = CALL.fullmatch(prompt.words)
+    name, rest = (found[1].lower(), found[2] or "") if found else ("", "")
     match name:
         case "undo" | "redo":
+            chat.relay.narrator.begin_reply()
             await chat.relay.say(await asyncio.to_thread(_move, chat.project, name))
             return "end_turn"
         case "direct" | "done":

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from concurrent.futures import Future
 from dataclasses import replace
 from queue import SimpleQueue
 
@@ -18,6 +19,7 @@ from ui.custom_commands import CustomCommand, prompt_of
 async def expand(chat: Chat, command: CustomCommand, prompt: Prompt, policy: Policy) -> Prompt:
     """The prompt's words are the command's arguments."""
     loop, answers, over = asyncio.get_running_loop(), SimpleQueue[bool](), False
+    asking: list[Future[None]] = []
 
     async def ask(title: str, detail: str) -> None:
         answers.put(await _allows(chat, title, detail))
@@ -25,7 +27,7 @@ async def expand(chat: Chat, command: CustomCommand, prompt: Prompt, policy: Pol
     def confirm(title: str, detail: str, _always: Amendment | None) -> Consent:
         if over:
             return "nobody there"
-        asyncio.run_coroutine_threadsafe(ask(title, detail), loop)
+        asking.append(asyncio.run_coroutine_threadsafe(ask(title, detail), loop))
         return "given" if answers.get() else "refused"
 
     try:
@@ -35,6 +37,8 @@ async def expand(chat: Chat, command: CustomCommand, prompt: Prompt, policy: Pol
     finally:
         over = True
         answers.put(False)  # Leaving must not wait for an answer.
+        for question in asking:
+            question.cancel()
     return replace(prompt, words=words)
 
 

@@ -44,7 +44,8 @@ class Narrator:
         self._answer = ""  # Main's latest words.
         self._cost = 0.0
 
-    def updates(self, entry: Envelope) -> Iterator[Update]:
+    def updates(self, entry: Envelope, *, echo: bool = True) -> Iterator[Update]:
+        """An editor shows its own prompts, and wants no `echo` of them."""
         event, items = entry.message, self.view.apply(entry)
         match event:
             case QuestionAsked():
@@ -58,7 +59,8 @@ class Narrator:
                 pass
             case _:
                 for item in items:
-                    yield from self._item(item, entry.seq)
+                    if echo or not isinstance(item, UserWords):
+                        yield from self._item(item, entry.seq)
         if isinstance(event, ModelReplied):
             yield from self._usage(event)
         elif entry.seq and (plan := self._current_plan()) != self._plan:
@@ -67,6 +69,9 @@ class Narrator:
 
     def question(self, asked: QuestionAsked) -> schema.ToolCallStart:
         return questions.as_call(asked, self.view.call_behind(asked), self._root)
+
+    def begin_reply(self) -> None:
+        self._speaker = None
 
     def note(self, markdown: str) -> Chunk:
         return self._chunk(schema.AgentMessageChunk, markdown, object())

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from acp import Client, schema
+from acp import Client
 
 from actors.ledger import Job
 from actors.runtime.cluster import Cluster, ClusterGone
@@ -118,16 +118,17 @@ class Relay:
                 self._seq = max(self._seq, entry.seq)
                 self._mind_questions(connection)
                 self._telling.notify_all()
+        for asking in self._asking.values():
+            asking.cancel()
         await self.tell(*self.narrator.cut_short())
         raise ClusterGone(f"{ended[0]} Your next message starts it again.")
 
     def _news(self, entry: Envelope) -> list[Update]:
-        """An editor shows its own prompts already."""
-        updates, event = list(self.narrator.updates(entry)), entry.message
-        if isinstance(event, UserHeard) and event.id in self.turns:
-            self.turns[event.id].job = self.narrator.view.ledger.jobs[event.job]
-            return [each for each in updates if not isinstance(each, schema.UserMessageChunk)]
-        return updates
+        event = entry.message
+        if not (isinstance(event, UserHeard) and event.id in self.turns):
+            return list(self.narrator.updates(entry))
+        self.turns[event.id].job = self.narrator.view.ledger.jobs[event.job]
+        return list(self.narrator.updates(entry, echo=False))
 
     def _mind_questions(self, connection: Connection) -> None:
         """Any front end may answer, so a request is withdrawn when another one has."""
