@@ -16,8 +16,8 @@ from persistence.project_file import build_settings
 from persistence.tuning import load_config
 from toolchain.cpp.cmake.programs import located
 from toolchain.cpp.systems import systems_in
+from toolchain.language import languages
 from toolchain.profile import Runner
-from toolchain.profiles import languages
 from tools.runner import CannotStart, ProcessRunner, plain_wait
 from tools.sandbox.runners import Runners, build_confinement, sandbox_problem
 from ui.doctor.check import Check, Status, fault
