@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from persistence.git import Pulse
+from persistence.layout import INSTALLED_MARKS
 from persistence.listing import is_build_tree, list_files
 
 # Shallow files come first, so that a huge ignored folder uses up only what is left.
@@ -15,8 +16,6 @@ MOST_BYTES = 256 * 2**20
 OWN_FOLDERS = (".git", ".air")
 # They would pass for built from the copy's sources.
 OBJECTS = (".o", ".obj", ".d", ".pyc", ".tsbuildinfo")
-# Environments and caches: part of one is worse than none, and they point at the checkout.
-INSTALLED_MARKS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
 
 
 def copy_extras(root: Path, copy: Path, pulse: Pulse) -> None:

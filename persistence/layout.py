@@ -13,6 +13,8 @@ from persistence.errors import ConfigError
 
 PROJECT_FILE = ".air/shared/project.json"
 GOALS = ".air/shared/plan/goals"  # Written by air as the work goes, and so in no snapshot.
+# Environments and caches: part of one is worse than none, and they point at the checkout.
+INSTALLED_MARKS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
 ORIGIN_LINK = ".origin"  # Beside a worktree; it leads to the checkout.
 
 

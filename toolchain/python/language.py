@@ -1,0 +1,58 @@
+"""Python, with pytest."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from toolchain.language import Language
+
+if TYPE_CHECKING:
+    from toolchain.profile import Analyzer, Profile, Site
+
+SIGNS = (b"[project", b"[build-system", b"tool.poetry", b"pytest", b"[metadata", b"[options")
+ACTIVE = ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "CONDA_PREFIX")
+
+
+class Python(Language):
+    title = "Python"
+    manifests = (
+        "pyproject.toml",
+        "setup.py",
+        "setup.cfg",
+        "pytest.ini",
+        "tox.ini",
+        "requirements.txt",
+    )
+    suffixes = frozenset({".py", ".pyi"})
+    configuration = ("*requirements*.txt", "pytest.toml", "*ruff.toml", "*mypy.ini")
+
+    def is_present(self, folder: Path) -> bool:
+        files = [folder / name for name in self.manifests if (folder / name).is_file()]
+        if any(file.name in ("setup.py", "pytest.ini") for file in files):
+            return True
+        # Many projects list requirements only for their documentation or their scripts.
+        tests = (folder.glob(f"{place}test_*.py") for place in ("", "tests/", "test/"))
+        settings = (file.read_bytes() for file in files if file.suffix != ".txt")
+        return any(sign in text for text in settings for sign in SIGNS) or any(map(any, tests))
+
+    def describe(self, folder: Path) -> str:
+        return "Python; `build` checks the syntax, `test` runs pytest in the project's environment."
+
+    def profile(self, site: Site) -> Profile:
+        from toolchain.python.profile import PythonProfile
+
+        return PythonProfile(site)
+
+    def analyzers(self, site: Site) -> Sequence[Analyzer]:
+        from toolchain.python.analyzers import Mypy, Ruff
+
+        return Ruff(), Mypy()
+
+    def readable(self, folder: Path) -> Sequence[Path]:
+        return [Path(place) for name in ACTIVE if os.path.isabs(place := os.getenv(name, ""))]
+
+
+PYTHON = Python()

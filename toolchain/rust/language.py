@@ -1,0 +1,41 @@
+"""Rust, with cargo."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from toolchain.language import Language
+
+if TYPE_CHECKING:
+    from toolchain.profile import Analyzer, Profile, Site
+
+HOMES = ("CARGO_HOME", "RUSTUP_HOME")
+
+
+class Rust(Language):
+    title = "Rust"
+    manifests = ("Cargo.toml",)
+    suffixes = frozenset({".rs"})
+    configuration = ("rust-toolchain*", "*clippy.toml")
+
+    def describe(self, folder: Path) -> str:
+        return "Rust; air runs cargo, offline, on the whole workspace and its doc tests."
+
+    def profile(self, site: Site) -> Profile:
+        from toolchain.rust.profile import RustProfile
+
+        return RustProfile(site)
+
+    def analyzers(self, site: Site) -> Sequence[Analyzer]:
+        from toolchain.rust.profile import Clippy
+
+        return (Clippy(),)
+
+    def readable(self, folder: Path) -> Sequence[Path]:
+        return [Path(place) for name in HOMES if os.path.isabs(place := os.getenv(name, ""))]
+
+
+RUST = Rust()
