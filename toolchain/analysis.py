@@ -54,6 +54,8 @@ class Analysis:
     def cover(self, part: Part, paths: Sequence[str], analyzers: Sequence[Analyzer]) -> None:
         if not analyzers:
             raise Unavailable(f"there is no analyzer for this {part.language.title} project")
+        if not paths:
+            return
         with self.lock("build"), self.comparing() as baseline:
             for analyzer in analyzers:
                 try:

@@ -54,16 +54,17 @@ class Mixed:
             return TestResult(build=build, filter=asked)
         ran = [results[part] for part in usable]
         cases = [case for result in ran for case in result.cases]
-        unbuilt = [f"{p.title}: {one.problem}" for p, one in builds.items() if p not in usable]
-        idle = [f"{p.title}: {results[p].problem}" for p in usable if not results[p].cases]
-        cut = [f"{p.title}: {r.problem}" for p, r in results.items() if r.cases and r.problem]
-        problems = [*cut, *([] if cases else idle), *unbuilt, *[CHOOSE] * bool(unbuilt)]
+        said = {p: f"{p.title}: {r.build.problem or r.problem}" for p, r in results.items()}
+        unable = [part for part, r in results.items() if r.incomplete or part not in usable]
+        idle = [said[part] for part, r in results.items() if not (r.cases or part in unable)]
+        problems = [said[p] for p, r in results.items() if p in unable or (r.cases and r.problem)]
+        problems += [*([] if cases else idle), *[CHOOSE] * bool(unable)]
         return TestResult(
             build=build,
             filter=asked,
             narrowed=any(result.narrowed for result in ran),
             problem=" ".join(problems),
-            incomplete=bool(unbuilt),
+            incomplete=bool(unable),
             idle_parts=[] if asked else idle,
             commands=[command for result in ran for command in result.commands],
             seconds=sum(result.seconds for result in ran),

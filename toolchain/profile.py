@@ -96,7 +96,7 @@ class Profile(Protocol):
         """Build, then run the tests that match `filter`, or exactly `names`, or else all.
 
         `filter` is a regular expression. Of `names`, those that this tree lacks are left out.
-        If no test runs, `problem` says why.
+        If no test runs, `problem` says why; `incomplete` is set if there may be some that cannot.
         """
 
     def audit(self, edits: Sequence[Edit], start: Callable[[], Site]) -> Audit:

@@ -62,7 +62,7 @@ def _tests(result: TestResult) -> str:
         if not passed:
             return f"No tests ran, which is not a pass: 0 passed{rest}."
         lines = [f"{counted(passed, 'test')}{scope} passed{rest}."]
-        lines += [f"Not a pass, as a part was not built. {result.problem}"] * result.incomplete
+        lines += [f"Not a pass, as a part was not tested. {result.problem}"] * result.incomplete
         return "\n".join([*lines, *(f"No test ran in {one}" for one in result.idle_parts)])
     title = f"{counted(result.count('failed'), 'test')}{scope} failed, {passed} passed{rest}."
     title = "\n".join([title, *_remarks(result)])

@@ -47,10 +47,12 @@ def analyze(order: RunAnalysis, workshop: Workshop) -> tuple[str, list[Diagnosti
     baseline = _since(order.start_tree, tree, workshop) or _since_head(tree, code, workshop)
     changed = sorted(path for path in set(baseline.changed) & set(code) if not is_vendored(path))
     paths = sorted({path for given in order.paths for path in _under(given, code, root)}) or changed
-    if not paths:
-        return f"No source file has changed. Baseline: {baseline.name}.", []
     seconds = UNASKED_SECONDS if order.unasked else SECONDS
     analysis = Analysis(workshop.site, files, baseline.lay_out, seconds, workshop.locked_tree)
+    if not paths:
+        if len(parts) == 1:
+            parts[0].language.analyze(analysis, parts[0], [])  # It may have no analyzer.
+        return f"No source file has changed. Baseline: {baseline.name}.", []
     for part in parts:
         if own := [path for path in paths if owner(path, parts) == part]:
             try:

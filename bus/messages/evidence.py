@@ -94,7 +94,7 @@ class TestResult(Message):
     filter: str = ""  # Empty when every test was asked for.
     narrowed: bool = False  # The filter chose cases inside the tests.
     problem: str = ""  # Why a build that passed has no `cases`, or not all, with the cure.
-    incomplete: bool = False  # A part of the project could not be built; `problem` says why.
+    incomplete: bool = False  # Some tests cannot run on this machine; `problem` says why.
     idle_parts: list[str] = []  # Those that were built and ran no test, each with the reason.
     commands: list[str] = []
     seconds: float = 0

@@ -22,6 +22,7 @@ class JavaScript(Language):
     manifests = ("package.json",)
     suffixes = frozenset({".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"})
     configuration = ("tsconfig*.json", "pnpm-workspace.yaml", "pnpm-lock.yaml", "package-lock.json")
+    interfaces = ("*.d.ts",)
 
     def is_present(self, folder: Path) -> bool:
         others = ("tsconfig.json", "pnpm-workspace.yaml")

@@ -28,6 +28,7 @@ class Python(Language):
     )
     suffixes = frozenset({".py", ".pyi"})
     configuration = ("*requirements*.txt", "pytest.toml", "*ruff.toml", "*mypy.ini")
+    interfaces = ("*.pyi",)
 
     def is_present(self, folder: Path) -> bool:
         files = [folder / name for name in self.manifests if (folder / name).is_file()]

@@ -100,7 +100,7 @@ class SuiteProfile(ABC):
             problem = f"The filter is not a regular expression: {error}."
             return result.model_copy(update={"problem": problem})
         except Unavailable as error:
-            return result.model_copy(update={"problem": str(error)})
+            return result.model_copy(update={"problem": str(error), "incomplete": True})
         tests = results.tests(selection.takes)
         nothing = "No test's or case's name matches." if asked else self.no_tests
         return TestResult(

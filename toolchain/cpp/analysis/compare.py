@@ -19,6 +19,8 @@ NO_ANALYZER = "Neither cppcheck nor clang-tidy is on PATH. Install one, as `apt 
 def cover(analysis: Analysis, part: Part, paths: Sequence[str]) -> None:
     if not (installed := analyzers.installed()):
         raise Unavailable(NO_ANALYZER)
+    if not paths:
+        return
     with analysis.lock("build"):
         database = read_database(analysis.site, system_of(analysis.site, [part]))
     analysis.remarks += [
