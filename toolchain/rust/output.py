@@ -115,7 +115,7 @@ class Harness:
         if self._open or ended.timed_out:
             case = "" if self._running in self._statuses else self._running
             left = (self._expected or 0) - len(self._statuses) - bool(case)
-            results.stop(test, case, ended, max(left, 0))
+            results.stop(test, case, ended, max(left, 0) if case else None)
         elif self._failed and not results.suite(test).failures:
             results.fail(test, "", *self._failure(list(results.tail)[-SECTION_LINES:]))
         elif self._expected is None:  # It has a harness of its own.
