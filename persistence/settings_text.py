@@ -17,9 +17,10 @@ Location = Sequence[int | str]  # Keys and indexes, from the top.
 
 STRING = r'"(?:[^"\\\n]|\\.)*"'
 COMMENT = re.compile(rf"{STRING}|(//.*|/\*(?s:.*?)\*/)")
-LAST_COMMA = re.compile(rf"{STRING}|(,)(?=\s*[\]}}])")
+SURPLUS = re.compile(rf"{STRING}|(,(?=\s*[\]}}])|\xa0)")  # A last comma, or a no-break space.
 # They look like spaces, and PyYAML takes none for one. A paste from a web page brings the last.
 ODD_BLANKS = re.compile(r"(?<=:)\t+|(?<!\t)\t+(?=[ ]*(?:#|$))|\xa0", re.MULTILINE)
+QUOTED_WORD = re.compile(r""" ['"][\w!-]\S{3,}['"]""")
 
 
 def content_of(path: Path) -> bytes:
@@ -51,7 +52,9 @@ def parse_yaml(name: Name, content: bytes) -> Any:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         cure = "Check the indentation (spaces, not tabs), quotes and brackets."
-        raise ConfigError(f"{name}:{line}: {error.problem}. {cure}") from error
+        # The line may hold a key. The cause quotes it, and the problem may quote a word of it.
+        problem = QUOTED_WORD.sub("", error.problem or "")
+        raise ConfigError(f"{name}:{line}: {problem}. {cure}") from None
     except yaml.reader.ReaderError as error:
         line = ODD_BLANKS.sub(" ", text).count("\n", 0, error.position) + 1
         raise ConfigError(f"{name}:{line}: there is a control character. Remove it.") from error
@@ -123,7 +126,7 @@ def _text(name: Name, content: bytes) -> tuple[str, bool]:
 
 def _strict(text: str) -> str:
     """JSON with the same lines."""
-    for pattern in (COMMENT, LAST_COMMA):
+    for pattern in (COMMENT, SURPLUS):
         text = pattern.sub(lambda hit: re.sub(".", " ", hit[0]) if hit[1] else hit[0], text)
     return text
 

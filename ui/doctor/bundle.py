@@ -10,25 +10,24 @@ import time
 from collections.abc import Iterator
 from importlib.metadata import distributions
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
+from bus.messages.policy import Action
 from persistence import developer_log, logs
 from persistence.errors import ConfigError
 from persistence.layout import Project, home
 from persistence.secrets import is_secret_name
 from persistence.settings_text import content_of, parse_json, parse_yaml
-from tools.masking import mask
-from ui.doctor.check import Check
+from ui.doctor.check import HIDDEN, Check, redact
 from ui.doctor.examination import as_json
 
 SESSIONS = 5
 LOG_BYTES = 2 * 2**20  # The end of each plain log.
-HIDDEN = "[masked:value]"
 SETTINGS = ("config.yaml", "models.yaml", "permissions.yaml", "project.json", "ui.json")
 # Anything may be written under these, so only their shape is kept.
 FREE_FORM = ("env", "headers", "args", "command", "test", "options", "launch", "hooks", "run")
 VARIABLES = ("PATH", "CC", "CXX", "LANG", "LC_ALL", "TERM", "COLORTERM", "NO_COLOR", "SHELL")
-IN_ADDRESS = re.compile(r"(?<=://)[^\s/@]+(?=@)|(?<=\w[?&])[\w.-]+=[^\s\"'\\]+")
+RULES = get_args(Action)  # Of a rule, only the tool is kept: its pattern may be a whole command.
 
 
 def contents(project: Project, checks: list[Check]) -> dict[str, bytes]:
@@ -104,7 +103,10 @@ def _json(value: object) -> str:
 def _redacted(value: object, hide: bool = False) -> object:
     if isinstance(value, dict):
         return {
-            _redact(str(key)): _redacted(inner, hide or _is_sensitive(str(key), inner))
+            _redact(str(key)): _redacted(
+                _without_pattern(inner) if key in RULES else inner,
+                hide or _is_sensitive(str(key), inner),
+            )
             for key, inner in value.items()
         }
     if isinstance(value, list):
@@ -114,6 +116,10 @@ def _redacted(value: object, hide: bool = False) -> object:
     return value if isinstance(value, int | float | None) else _redact(str(value))
 
 
+def _without_pattern(rule: object) -> str:
+    return re.sub(r"(?s)\s+\S.*", f" {HIDDEN}", str(rule).strip())
+
+
 def _is_sensitive(key: str, value: object) -> bool:
     if key == "key_env":  # People put the key itself there.
         return not re.fullmatch(r"[A-Z][A-Z_]*\d?[A-Z_]*", str(value))
@@ -121,5 +127,5 @@ def _is_sensitive(key: str, value: object) -> bool:
 
 
 def _redact(text: str) -> str:
-    text, user = IN_ADDRESS.sub(HIDDEN, mask(text)), str(Path.home())
+    text, user = redact(text), str(Path.home())
     return re.sub(rf"{re.escape(user)}(?![\w.-])", "~", text) if user != "/" else text

@@ -1,5 +1,6 @@
 """One line of the doctor's report."""
 
+import re
 from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple
 
@@ -9,6 +10,13 @@ from ui.inert import one_line
 
 Status = Literal["ok", "warn", "fail"]  # Only what air needs for a job can fail.
 TEXT_CHARACTERS = 700
+HIDDEN = "[masked:value]"
+IN_ADDRESS = re.compile(r"(?<=://)[^\s/]+(?=@)|(?<=[\w/][?&])[\w.-]+=[^\s\"'\\]+")
+
+
+def redact(text: str) -> str:
+    """People paste the report, and an address may carry a password or a key."""
+    return IN_ADDRESS.sub(HIDDEN, mask(text))
 
 
 class Check(NamedTuple):
@@ -18,7 +26,7 @@ class Check(NamedTuple):
     cure: str = ""
 
     def shown(self) -> "Check":
-        found, cure = (one_line(mask(text), TEXT_CHARACTERS) for text in (self.found, self.cure))
+        found, cure = (one_line(redact(t), TEXT_CHARACTERS) for t in (self.found, self.cure))
         return Check(one_line(self.name), self.status, found, cure)
 
 

@@ -84,7 +84,8 @@ def _node(name: str, node: Node, bad: Status) -> Check:
     if "`air node install" in found.problem:
         return fault(title, bad, found.problem)
     if found.problem:
-        cure = f"See that `{node.way}` works with no question."
+        way = f"`{node.way}`" if node.ssh else "its `launch` command"  # Which may hold a password.
+        cure = f"See that {way} works with no question."
         return Check(
             title, bad, found.problem, "Run `air node join` there." if node.ticket else cure
         )
