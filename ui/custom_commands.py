@@ -14,6 +14,7 @@ from persistence.layout import Project, home
 
 if TYPE_CHECKING:
     from tools.guard.verdicts import Confirm
+    from tools.host import Wait
 
 CALL = re.compile(r"\s*/([\w.:-]+)(?:\s+(.*?))?\s*", re.DOTALL)
 PLACEHOLDER = r"\$ARGUMENTS\[(?P<index>\d{1,2})\]|\$(?P<number>\d)(?!\d)|\$(?P<name>[^\W\d]\w*)"
@@ -109,8 +110,10 @@ def prompt_of(
     project: Project,
     policy: Policy,
     confirm: "Confirm | None" = None,
+    wait: "Wait | None" = None,
 ) -> str:
     """Neither arguments nor output are searched for more commands to run."""
+    from tools.runner import plain_wait
     from ui.gathering import Gatherer  # The guard is kept off the way to the first frame.
 
     body, filler = command.document.body, _Filler(command.document, arguments)
@@ -120,7 +123,9 @@ def prompt_of(
             f"Read {command.document.path}, then run `air trust`."
         )
     pieces, prose, end = [], [], 0
-    with Gatherer(command.document.path, project.root, policy, confirm) as gatherer:
+    with Gatherer(
+        command.document.path, project.root, policy, confirm, wait or plain_wait
+    ) as gatherer:
         for part in PARTS.finditer(body):
             prose.append(filler.fill(body[end : part.start()]))
             pieces += [prose[-1], gatherer.output_of(filler.fill(part["block"] or part["line"]))]

@@ -1,7 +1,6 @@
 """Runs a custom command's shell lines and reads its files, under the guard, before any job."""
 
 import os
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Self, cast
 
@@ -12,11 +11,10 @@ from toolchain.capture import Capture
 from tools import files
 from tools.guard.admission import admit
 from tools.guard.verdicts import Confirm, Denied
-from tools.host import Consent, Host
+from tools.host import Consent, Host, Wait
 from tools.masking import learn_root
 from tools.output import exit_notes, readable
 from tools.read import PAGE_BYTES, Read
-from tools.runner import plain_wait
 from tools.sandbox.denials import explain_denial
 from tools.sandbox.runners import Runners, own_confinement
 from tools.shell import UNATTENDED, Shell
@@ -29,20 +27,19 @@ OUTSIDE = "To run it outside the sandbox, add `allow: unsandboxed COMMAND` to pe
 class _GuardsHost:
     """The part of a `Host` that the guard and `read` use."""
 
-    def __init__(self, policy: Policy, confirm: Confirm | None) -> None:
-        self.policy, self._confirm = policy, confirm
-
-    def wait(self, fds: Sequence[int], timeout: float | None) -> list[int]:
-        return plain_wait(fds, timeout)
+    def __init__(self, policy: Policy, confirm: Confirm | None, wait: Wait) -> None:
+        self.policy, self._confirm, self.wait = policy, confirm, wait
 
     def confirm(self, title: str, detail: str, always: Amendment | None = None) -> Consent:
         return self._confirm(title, detail, always) if self._confirm else "nobody there"
 
 
 class Gatherer:
-    def __init__(self, source: Path, root: Path, policy: Policy, confirm: Confirm | None) -> None:
+    def __init__(
+        self, source: Path, root: Path, policy: Policy, confirm: Confirm | None, wait: Wait
+    ) -> None:
         self._source, self._root, self._policy, self._confirm = source, root, policy, confirm
-        self._runners = Runners(root, plain_wait)
+        self._wait, self._runners = wait, Runners(root, wait)
 
     def __enter__(self) -> Self:
         return self
@@ -54,6 +51,7 @@ class Gatherer:
 
     def output_of(self, command: str) -> str:
         confinement, capture = self._admitted(command), Capture(PAGE_BYTES)
+        self._wait([], 0)  # It may have been cancelled meanwhile.
         argv, runner = ["bash", "-c", command], self._runners.get(confinement)
         end = runner.run(
             argv, cwd=self._root, output=capture.write, env=UNATTENDED, timeout=SECONDS
@@ -84,5 +82,8 @@ class Gatherer:
             return admit(inside, "main", self._workspace(self._confirm)).confinement
 
     def _workspace(self, confirm: Confirm | None) -> Workspace:
-        host, usual = cast(Host, _GuardsHost(self._policy, confirm)), own_confinement(self._policy)
+        host, usual = (
+            cast(Host, _GuardsHost(self._policy, confirm, self._wait)),
+            own_confinement(self._policy),
+        )
         return Workspace(self._root, host, self._runners.get(usual), confinement=usual)

@@ -2,23 +2,24 @@
 
 import asyncio
 import base64
+import contextlib
 import functools
 import io
 import json
+import os
 import subprocess
 
+import psutil
 import pytest
 from acp import RequestError, schema
 from PIL import Image
 
 from tests.support import team
 from tests.support.editor import editing
-from tests.support.mcp_servers import EVERYTHING, calls, needs_servers
+from tests.support.mcp_servers import EVERYTHING, calls, needs_servers, served
 from tests.support.projects import call, does, edits, lay_out
-from tests.support.rig import MODELS, Gatepost
+from tests.support.rig import MODELS, QUICK, Gatepost
 from tests.support.standin.model_server import Reply
-
-QUICK = ("--model", MODELS["responses"])  # Its SDK takes the least time to import.
 
 
 def in_a_loop(test):
@@ -44,6 +45,11 @@ def add_rule(rig, rule):
         file.write(f"rules:\n  - {rule}\n")
 
 
+def is_sleeper(process):
+    with contextlib.suppress(psutil.Error):
+        return "sleep 600" in " ".join(process.cmdline())
+
+
 def heard(rig):
     return json.dumps(rig.requests("main")[-1].body, ensure_ascii=False)
 
@@ -52,7 +58,7 @@ def heard(rig):
 async def test_a_plan_is_shown_with_its_diffs_and_receipt_and_replayed_on_loading(rig):
     lay_out(rig.root, team.modules("ab"))
     rig.script = team.team(team.plans(team.part("a"), team.part("b", depends_on=["a"])))
-    async with editing(rig) as editor:
+    async with editing(rig, *QUICK) as editor:
         session = await editor.open(rig.root / "src")
         assert await editor.ask(session, "Mend both.") == "end_turn"
 
@@ -92,14 +98,18 @@ async def test_a_plan_is_shown_with_its_diffs_and_receipt_and_replayed_on_loadin
 @in_a_loop
 async def test_questions_modes_and_cancelling(rig):
     lay_out(rig.root, {"notes.txt": "old\n"})
-    lay_out(rig.home, {"commands/greet.md": "Say !`expr 6 + 36` to $ARGUMENTS"}, git=False)
+    commands = {
+        "commands/greet.md": "Say !`expr 6 + 36` to $ARGUMENTS",
+        "commands/slow.md": "!`echo >begun; sleep 600` !`touch made`",
+    }
+    lay_out(rig.home, commands, git=False)
     add_rule(rig, "ask: shell expr *")
     held = Gatepost(Reply("Too late."))
     touch = does(call("shell", command="touch made"))
     rig.script["main"] = in_turn(touch, Reply("Denied, then."), touch, held)
     async with editing(rig, "--direct", *QUICK) as editor:
         session = await editor.open(rig.root)
-        await editor.agent.set_config_option(session_id=session, config_id="mode", value="ask")
+        await editor.choose(session, "mode", "ask")
         editor.answers.put_nowait("an option that was not offered")
         assert await editor.ask(session, "Make it.") == "end_turn"
         question, options = editor.questions[0]
@@ -137,12 +147,25 @@ async def test_questions_modes_and_cancelling(rig):
         preview = next(q for q, _ in editor.questions if "notes.txt" in q.title).content[0]
         assert (preview.old_text, preview.new_text) == ("old", "new")
 
+        await editor.choose(session, "mode", "trusted")
+        os.mkfifo(rig.root / "begun")
+        turn = asyncio.create_task(editor.ask(session, "/slow"))
+        await asyncio.to_thread((rig.root / "begun").read_text)
+        await editor.agent.cancel(session_id=session)
+        assert await turn == "cancelled" and not (rig.root / "made").exists()
+        assert not psutil.wait_procs([p for p in rig.processes() if is_sleeper(p)], 30)[1]
+        (rig.root / "begun").unlink()
+
+        picker = await editor.choose(session, "model", "openai/gpt-6.3-astra")
+        assert picker.current_value == "openai/gpt-6.3-astra"
+        assert MODELS["anthropic"] in {option.value for option in picker.options}
         rig.script["main"] = lambda _: Reply("Hello.")
         editor.answers = asyncio.Queue()
         editor.answers.put_nowait("yes")
         await editor.agent.set_session_mode(session_id=session, mode_id="read-only")
         await editor.ask(session, "/greet world")
         assert "Say 42 to world" in heard(rig)
+        assert rig.requests("main")[-1].body["model"] == "gpt-6.3-astra"
         assert editor.questions[-1][0].title.endswith("expr 6 + 36")
 
         turn = asyncio.create_task(editor.ask(session, "Never mind."))
@@ -202,10 +225,10 @@ async def test_sessions_keep_apart_and_a_closed_pipe_leaves_the_job_resumable(ri
 async def test_each_mistake_names_its_cure_and_the_agent_lives_on(rig):
     del rig.env["ANTHROPIC_API_KEY"], rig.env["OPENAI_API_KEY"]
     rig.script["main"] = lambda _: does(call("glob", pattern="*"))
-    async with editing(rig, "--budget", "1") as editor:
-        with pytest.raises(RequestError, match="Set ANTHROPIC_API_KEY"):
+    async with editing(rig, "--budget", "1", *QUICK) as editor:
+        with pytest.raises(RequestError, match="Set OPENAI_API_KEY"):
             await editor.open(rig.root)
-        (rig.home / "keys.yaml").write_text("ANTHROPIC_API_KEY: test-key-anthropic\n")
+        (rig.home / "keys.yaml").write_text("OPENAI_API_KEY: test-key-openai\n")
         (rig.home / "config.yaml").write_text("nodez: 1\n")
         with pytest.raises(RequestError, match=r"config\.yaml.*nodez"):
             await editor.open(rig.root)
@@ -217,6 +240,8 @@ async def test_each_mistake_names_its_cure_and_the_agent_lives_on(rig):
         session = await editor.open(rig.root)
         with pytest.raises(RequestError, match="no permission mode"):
             await editor.agent.set_session_mode(session_id=session, mode_id="yolo")
+        with pytest.raises(RequestError, match="Set ANTHROPIC_API_KEY"):
+            await editor.choose(session, "model", MODELS["anthropic"])
         with pytest.raises(RequestError, match="prompt is empty"):
             await editor.ask(session, " ")
         with pytest.raises(RequestError, match="takes no audio"):
@@ -241,12 +266,19 @@ async def test_each_mistake_names_its_cure_and_the_agent_lives_on(rig):
 async def test_the_editors_mcp_servers_serve_its_session_and_their_keys_are_not_kept(rig):
     token = schema.EnvVariable(name="DEMO_TOKEN", value="t0ken-of-the-editor-77")
     server = schema.McpServerStdio(name="demo", command=EVERYTHING, args=[], env=[token])
-    rig.script["main"] = [does(calls("demo/get-env")), Reply("Seen.")]
-    async with editing(rig, *QUICK) as editor:
-        await editor.ask(await editor.open(rig.root, mcp_servers=[server]), "Look.")
-        assert "[masked:DEMO_TOKEN]" in str(editor.call("mcp")["content"])
+    header = schema.HttpHeader(name="Authorization", value="Bearer he4der-of-the-editor-77")
+    rig.script["main"] = [
+        does(calls("demo/get-env"), calls("web/get-sum", a=6, b=36)),
+        Reply("Seen."),
+    ]
+    with served() as url:
+        web = schema.HttpMcpServer(type="http", name="web", url=f"{url}/mcp", headers=[header])
+        async with editing(rig, *QUICK) as editor:
+            await editor.ask(await editor.open(rig.root, mcp_servers=[server, web]), "Look.")
+            variables, total = (str(each["content"]) for each in editor.calls.values())
+            assert "[masked:DEMO_TOKEN]" in variables and "is 42" in total
     kept = (file for folder in (rig.home, rig.root) for file in folder.rglob("*") if file.is_file())
-    assert not [file for file in kept if token.value.encode() in file.read_bytes()]
+    assert not [file for file in kept if b"-of-the-editor" in file.read_bytes()]
 
 
 def test_without_pipes_it_says_who_starts_it(rig):

@@ -36,6 +36,13 @@ class Editor:
         prompt = [schema.TextContentBlock(text=b) if isinstance(b, str) else b for b in blocks]
         return (await self.agent.prompt(session_id=session, prompt=prompt)).stop_reason
 
+    async def choose(self, session, option, value):
+        """The option, as it then stands."""
+        answer = await self.agent.set_config_option(
+            session_id=session, config_id=option, value=value
+        )
+        return next(each for each in answer.config_options if each.id == option)
+
     def of(self, kind):
         return [update for _, update in self.updates if update.session_update == kind]
 

@@ -22,6 +22,7 @@ MODELS = {
     "responses": "openai/gpt-6.2-sol",
     "chat": "compatible/deepseek-chat",
 }
+QUICK = ("--model", MODELS["responses"])  # Its SDK takes the least time to import.
 
 
 class Gatepost:

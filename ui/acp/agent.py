@@ -14,12 +14,11 @@ from acp import PROTOCOL_VERSION, Agent, Client, RequestError, schema, stdio_str
 from acp.connection import StreamDirection, StreamEvent
 from acp.core import DEFAULT_STDIO_BUFFER_LIMIT_BYTES, AgentSideConnection
 
-from persistence.errors import ConfigError
 from persistence.layout import Project
 from persistence.mcp_servers import set_session_servers
 from persistence.permissions import load_policy, refuse_shipped_state
 from toolchain.profiles import has_build
-from ui.acp import modes
+from ui.acp import pickers
 from ui.acp.chat import Chat, Options
 from ui.acp.commands import carry_out, on_offer
 from ui.acp.prompts import Block, read_prompt
@@ -51,12 +50,12 @@ async def serve(options: Options) -> None:
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _explained(code: int = INTERNAL_ERROR) -> Iterator[None]:
     """Editors show an error's message, and seldom its data."""
     try:
         yield
     except USER_ERRORS as error:
-        raise RequestError(INTERNAL_ERROR, str(error) or "The session was stopped.") from error
+        raise RequestError(code, str(error) or "The session was stopped.") from error
 
 
 def _project_at(cwd: str) -> Project:
@@ -117,23 +116,24 @@ class AirAgent:
             chat = await Chat.start(self._editor, _project_at(cwd), self._options)
             self.chats[chat.session.id] = chat
             set_session_servers(chat.project, chat.session, servers)
-        return schema.NewSessionResponse(session_id=chat.session.id, **modes.state(chat.mode))
+            state = pickers.state(chat.mode, chat.model)
+        return schema.NewSessionResponse(session_id=chat.session.id, **state)
 
     async def load_session(
         self, cwd: str, session_id: str, mcp_servers: list[Server] | None = None, **_: Any
     ) -> schema.LoadSessionResponse:
-        chat = await self._reopen(cwd, session_id, mcp_servers, replay=True)
-        return schema.LoadSessionResponse(**modes.state(chat.mode))
+        state = await self._reopen(cwd, session_id, mcp_servers, replay=True)
+        return schema.LoadSessionResponse(**state)
 
     async def resume_session(
         self, cwd: str, session_id: str, mcp_servers: list[Server] | None = None, **_: Any
     ) -> schema.ResumeSessionResponse:
-        chat = await self._reopen(cwd, session_id, mcp_servers, replay=False)
-        return schema.ResumeSessionResponse(**modes.state(chat.mode))
+        state = await self._reopen(cwd, session_id, mcp_servers, replay=False)
+        return schema.ResumeSessionResponse(**state)
 
     async def _reopen(
         self, cwd: str, id: str, servers: list[Server] | None, *, replay: bool
-    ) -> Chat:
+    ) -> dict[str, Any]:
         project = _project_at(cwd)
         session = next((each for each in project.sessions() if each.id == id), None)
         if session is None:
@@ -148,7 +148,7 @@ class AirAgent:
             await chat.load(replay=replay)
             self.chats[id] = chat
             await self._introduce(chat)
-        return chat
+            return pickers.state(chat.mode, chat.model)
 
     async def list_sessions(
         self, cwd: str | None = None, cursor: str | None = None, **_: Any
@@ -177,18 +177,19 @@ class AirAgent:
             await chat.cancel()
 
     async def set_session_mode(self, session_id: str, mode_id: str, **_: Any) -> None:
-        try:
+        with _explained(INVALID_PARAMS):
             await self._chat(session_id).choose_mode(mode_id)
-        except ConfigError as error:
-            raise RequestError(INVALID_PARAMS, str(error)) from error
 
     async def set_config_option(
         self, session_id: str, config_id: str, value: str | bool, **_: Any
     ) -> schema.SetSessionConfigOptionResponse:
-        if config_id != modes.OPTION:
-            raise RequestError(INVALID_PARAMS, f"The only option is {modes.OPTION}.")
-        await self.set_session_mode(session_id, str(value))
-        options = modes.state(self._chat(session_id).mode)["config_options"]
+        chat = self._chat(session_id)
+        choose = {"mode": chat.choose_mode, "model": chat.choose_model}.get(config_id)
+        if choose is None:
+            raise RequestError(INVALID_PARAMS, "The only options are mode and model.")
+        with _explained(INVALID_PARAMS):
+            await choose(str(value))
+            options = pickers.options(chat.mode, chat.model)
         return schema.SetSessionConfigOptionResponse(config_options=options)
 
 

@@ -18,6 +18,7 @@ from bus.messages.evidence import Artifact
 from bus.messages.job import AttendJob, Interrupt, SetMode, Submit, Terms
 from bus.messages.policy import Mode, Policy
 from bus.messages.store import Fetch, Recorded
+from persistence import config
 from persistence.layout import Project, Session
 from persistence.mcp_servers import set_session_servers
 from persistence.permissions import load_policy, mode_named
@@ -116,6 +117,16 @@ class Chat:
         if (job := self._view.ledger.open_job) and job.policy.mode != self.mode:
             await self.relay.say(f"The running job stays in {job.policy.mode} mode until it ends.")
 
+    @property
+    def model(self) -> str:
+        return self._model or self._view.status.model or config.load_models().default
+
+    async def choose_model(self, name: str) -> None:
+        """It holds from the next message on, so that choosing starts no cluster."""
+        models = config.load_models(name)
+        config.require_keys(models, config.load_keys(models))
+        self._model = name
+
     async def cancel(self) -> None:
         """Returns when every turn has ended."""
         for turn in (turns := list(self.relay.turns.values())):
@@ -182,7 +193,7 @@ class Chat:
 
     async def _terms(self) -> Terms:
         """Read afresh, so that a change to the files holds from the next message on."""
-        config, policy = load_config(self.project), load_policy(self.project, self.mode)
+        settings, policy = load_config(self.project), load_policy(self.project, self.mode)
         told, self._notices = self._notices, protection_notices(self.project, policy)
         for notice in self._notices:
             if notice not in told:
@@ -191,16 +202,18 @@ class Chat:
             budget=self._budget,
             attended=True,
             policy=policy,
-            tuning=config.tuning,
-            nodes=config.nodes_named(None),
+            tuning=settings.tuning,
+            nodes=settings.nodes_named(None),
         )
 
     async def _settle_choices(self, connection: Connection, direct: bool | None) -> None:
-        if self._model:
-            await connection.ask("gateway", ChooseModel(model=self._model), Done)
+        if model := self._model:
+            await connection.ask("gateway", ChooseModel(model=model), Done)
         if (direct := self._direct if direct is None else direct) is not None:
             await self.relay.reach(await connection.ask("main", SetMode(direct=direct), Recorded))
-        self._model = self._direct = None
+        self._direct = None
+        if self._model == model:  # The user may have chosen again meanwhile.
+            self._model = None
 
     async def _follow(self, connection: Connection, id: str, turn: Turn) -> StopReason:
         ledger = self._view.ledger

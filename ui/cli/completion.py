@@ -29,10 +29,9 @@ def _sessions() -> Iterable[str]:
 
 
 def _models() -> Iterable[str]:
-    from persistence import config
+    from ui.models import models_on_offer
 
-    usual = (config.ANTHROPIC_DEFAULT, config.OPENAI_DEFAULT)
-    return dict.fromkeys([*config.models_in_use(config.load_models()), *usual])
+    return models_on_offer()
 
 
 def _nodes() -> Iterable[str]:

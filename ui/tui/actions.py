@@ -15,6 +15,7 @@ from persistence.errors import ConfigError
 from ui import words
 from ui.export import as_markdown
 from ui.items import Listing, Note, Speech
+from ui.models import models_on_offer
 from ui.sessions import summarise
 from ui.tui.dialogs import Picker, Question
 from ui.tui.preferences import CHOICES
@@ -22,13 +23,6 @@ from ui.tui.preferences import CHOICES
 if TYPE_CHECKING:
     from ui.tui.desk import Desk
 
-SUGGESTED_MODELS = (
-    config.ANTHROPIC_DEFAULT,
-    "anthropic/claude-sonnet-5-6",
-    "anthropic/claude-haiku-5-5",
-    config.OPENAI_DEFAULT,
-    "openai/gpt-6.3-astra",
-)
 SESSIONS_LISTED = 100
 
 
@@ -56,9 +50,8 @@ async def mode(desk: "Desk", _: str) -> None:
 
 async def model(desk: "Desk", name: str) -> None:
     if not name:
-        settings, current = config.load_models(), desk.view.status.model
-        usable = (m for m in SUGGESTED_MODELS if m.partition("/")[0] in config.load_keys(settings))
-        names = dict.fromkeys([current, *config.models_in_use(settings), *usable])
+        current = desk.view.status.model
+        names = models_on_offer(current)
         choices = [(each, each, "in use" * (each == current)) for each in names]
         picker = Picker("Choose a model, or type PROVIDER/MODEL", choices, or_typed=True)
         name = await desk.app.push_screen_wait(picker)

@@ -1,13 +1,10 @@
 """The user's own slash commands in the TUI. Their files are read afresh at each use."""
 
-import asyncio
-from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
-from bus.messages.policy import Amendment
 from persistence.layout import Project
-from tools.host import Consent
-from ui.custom_commands import Catalog, CustomCommand, find_commands, prompt_of
+from ui.custom_commands import Catalog, CustomCommand, find_commands
+from ui.expansion import expanded
 from ui.inert import one_line
 from ui.items import Listing, Note
 from ui.tui.dialogs import Question
@@ -43,17 +40,9 @@ def show_help(desk: "Desk") -> None:
 
 
 async def run(command: CustomCommand, queued: bool, desk: "Desk", arguments: str) -> None:
-    answers: SimpleQueue[str | None] = SimpleQueue()
-    loop = asyncio.get_running_loop()
-
-    def confirm(title: str, detail: str, _always: Amendment | None) -> Consent:
+    async def allows(title: str, detail: str) -> bool:
         question = Question(title, detail, [("no", "No", "n"), ("yes", "Yes", "y")])
-        loop.call_soon_threadsafe(lambda: desk.app.push_screen(question, answers.put))
-        return "given" if answers.get() == "yes" else "refused"
+        return await desk.app.push_screen_wait(question) == "yes"
 
-    policy = desk.policy()
-    try:
-        text = await asyncio.to_thread(prompt_of, command, arguments, desk.project, policy, confirm)
-    finally:
-        answers.put(None)  # Quitting must not wait for an answer.
+    text = await expanded(command, arguments, desk.project, desk.policy(), allows)
     await desk.submit(text, queued=queued)
