@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from toolchain.plugins import Entry, loaded
 
@@ -15,6 +15,15 @@ if TYPE_CHECKING:
     from toolchain.analysis import Analysis
     from toolchain.parts import Part
     from toolchain.profile import Analyzer, Profile, Site
+
+
+class Trial(NamedTuple):
+    """A command that prints a program's version, for `air doctor`."""
+
+    name: str
+    argv: Sequence[str]
+    cure: str  # If it fails.
+    needed: bool = True  # Or else only `analyze` uses it.
 
 
 class Language(ABC):
@@ -57,6 +66,10 @@ class Language(ABC):
     def analyze(self, analysis: Analysis, part: Part, paths: Sequence[str]) -> None:
         """Only a language that `analyzers` does not suit need replace this."""
         analysis.cover(part, paths, self.analyzers(part.site(analysis.site)))
+
+    def trials(self, site: Site) -> Sequence[Trial]:
+        """They are run as a build is. It may raise `Unavailable`, with the cure."""
+        return ()
 
     def readable(self, folder: Path) -> Sequence[Path]:
         """What the sandbox must show, even under /tmp: a toolchain's home, an environment."""

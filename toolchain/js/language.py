@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from toolchain.language import Language
+from toolchain.language import Language, Trial
 
 if TYPE_CHECKING:
     from toolchain.profile import Analyzer, Profile, Site
@@ -40,6 +40,16 @@ class JavaScript(Language):
         from toolchain.js.profile import JsProfile
 
         return JsProfile(site)
+
+    def trials(self, site: Site) -> Sequence[Trial]:
+        from toolchain.js.package import Package, cure_for
+        from toolchain.profile import Unavailable
+
+        try:
+            manager = Package.at(site.root).manager(site.checkout)
+        except ValueError as error:
+            raise Unavailable(f"package.json is not JSON ({error}). Correct it.") from error
+        return [Trial(name, [name, "--version"], cure_for(name)) for name in ("node", manager)]
 
     def analyzers(self, site: Site) -> Sequence[Analyzer]:
         from toolchain.js.profile import Tsc

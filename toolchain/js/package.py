@@ -11,6 +11,11 @@ LOCKS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "package-lock.json": "np
 IDLE = re.compile(r"(?:(?:echo\b[^&|;]*|true|exit \d|:)[&|; ]*)*")
 
 
+def cure_for(program: str) -> str:
+    """Node or a manager, if it is missing."""
+    return "Install Node.js." if program in ("node", "npm") else f"Run `npm install -g {program}`."
+
+
 class Package:
     def __init__(self, text: str) -> None:
         """Raises `ValueError` if it is not JSON."""

@@ -16,7 +16,7 @@ from toolchain.findings import Finding, Place, read_text
 from toolchain.js.language import JS
 from toolchain.js.modules import link_modules
 from toolchain.js.output import failure, findings, read_node, read_vitest
-from toolchain.js.package import Package
+from toolchain.js.package import Package, cure_for
 from toolchain.own import own_folder, write_own
 from toolchain.profile import Exit, Site, Unavailable
 from toolchain.suites.audit import Reader, table
@@ -44,8 +44,7 @@ class JsProfile(SuiteProfile):
     @cached_property
     def _manager(self) -> str:
         if not shutil.which(manager := self._package.manager(self.site.checkout)):
-            cure = "Install Node.js" if manager == "npm" else f"Run `npm install -g {manager}`"
-            raise Unavailable(f"{manager} is not installed. {cure}.")
+            raise Unavailable(f"{manager} is not installed. {cure_for(manager)}")
         return manager
 
     @cached_property

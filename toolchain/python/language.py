@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from toolchain.language import Language
+from toolchain.language import Language, Trial
 
 if TYPE_CHECKING:
     from toolchain.profile import Analyzer, Profile, Site
@@ -51,6 +51,20 @@ class Python(Language):
         from toolchain.python.analyzers import Mypy, Ruff
 
         return Ruff(), Mypy()
+
+    def trials(self, site: Site) -> Sequence[Trial]:
+        from toolchain.python.environment import Environment
+
+        environment = Environment(site)
+        python, path = str(environment.python), f"PATH={environment.variables['PATH']}"
+        pytest = [python, "-Bc", "import pytest; print(pytest.__version__)"]
+        return [
+            Trial("pytest", pytest, environment.lacks("pytest")),
+            *(
+                Trial(name, ["env", path, name, "--version"], environment.lacks(name), needed=False)
+                for name in (analyzer.name for analyzer in self.analyzers(site))
+            ),
+        ]
 
     def readable(self, folder: Path) -> Sequence[Path]:
         return [Path(place) for name in ACTIVE if os.path.isabs(place := os.getenv(name, ""))]

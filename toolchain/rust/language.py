@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from toolchain.language import Language
+from toolchain.language import Language, Trial
 
 if TYPE_CHECKING:
     from toolchain.profile import Analyzer, Profile, Site
@@ -33,6 +33,13 @@ class Rust(Language):
         from toolchain.rust.profile import Clippy
 
         return (Clippy(),)
+
+    def trials(self, site: Site) -> Sequence[Trial]:
+        clippy = "Run `rustup component add clippy`."
+        return [
+            Trial("cargo", ["cargo", "--version"], "Install Rust, as with rustup."),
+            Trial("clippy", ["cargo", "clippy", "--version"], clippy, needed=False),
+        ]
 
     def readable(self, folder: Path) -> Sequence[Path]:
         return [Path(place) for name in HOMES if os.path.isabs(place := os.getenv(name, ""))]

@@ -27,6 +27,7 @@ def examine(project: Project, model: str | None = None) -> Iterator[Check]:
         "settings": partial(files.settings, project),
         "mcp": partial(files.mcp_servers, project),
         "tools": partial(programs.tools, project),
+        "languages": partial(programs.languages, project),
         "compiler": partial(programs.compiler, project),
         "sandbox": partial(programs.sandbox, project),
         "models": partial(services.models, model),

@@ -9,15 +9,16 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from bus.messages.policy import Confinement, Policy
+from persistence.artifacts import Artifacts
 from persistence.errors import ConfigError
 from persistence.layout import Project, home
 from persistence.permissions import load_policy
-from persistence.project_file import build_settings
+from persistence.project_file import BuildSettings, build_settings
 from persistence.tuning import load_config
 from toolchain.cpp.cmake.programs import located
 from toolchain.cpp.systems import systems_in
-from toolchain.language import languages
-from toolchain.profile import Runner
+from toolchain.parts import Part, parts_of
+from toolchain.profile import Runner, Site, Unavailable
 from tools.runner import CannotStart, ProcessRunner, plain_wait
 from tools.sandbox.runners import Runners, build_confinement, sandbox_problem
 from ui.doctor.check import Check, Status, fault
@@ -33,22 +34,20 @@ HELPERS = {
     ("clang-tidy",): "static analysis",
     ("cppcheck",): "static analysis",
 }
-OTHER_LANGUAGES = {"python": ("python3",), "rust": ("cargo",), "js": ("nodejs", "node")}
+BACK_ENDS = {"cmake": ("ninja", "make"), "meson": ("ninja",), "make": ("make",)}
 
 
 def tools(project: Project) -> Iterator[Check]:
     needed: dict[tuple[str, ...], str] = {("git",): "snapshots and undo", ("bash",): "commands"}
-    needed |= {OTHER_LANGUAGES[n]: "this project" for n in _used(project) if n in OTHER_LANGUAGES}
-    system = _system(project)
-    if system in BUILDERS:
-        needed[BUILDERS[system]] = "this project's build"
-    if runs := {"cmake": ("ninja", "make"), "meson": ("ninja",), "make": ("make",)}.get(system):
-        needed[runs] = "this project's build"
+    parts = _parts(project)
+    for system in (_system(project, part) for part in parts if part.key == "cpp"):
+        for table in (BUILDERS, BACK_ENDS):
+            needed |= {table[system]: "this project's build"} if system in table else {}
     with suppress(ConfigError):  # It has its own line.
         config = load_config(project)
         needed |= {("gh",): "`tracker: github`"} if config.tracker == "github" else {}
-    optional = HELPERS if "cpp" in (_used(project) or ["cpp"]) else {}
-    if not _used(project):
+    optional = HELPERS if _is_for_cpp(parts) else {}
+    if not parts:
         optional = {("cmake",): "new projects", **optional}
     with _scratch() as folder, ProcessRunner(plain_wait) as runner:
         for names, use in (optional | needed).items():
@@ -69,10 +68,41 @@ def _version(runner: Runner, folder: Path, names: Sequence[str], use: str, bad: 
     return Check(name, "ok", f"{_number(said)} {program}".strip())
 
 
+def languages(project: Project) -> Iterator[Check]:
+    """A project may bring its own interpreter, so these run only where its build could unasked."""
+    policy = _policy(project)
+    confinement = build_confinement(policy)
+    parts = parts_of(project.root, settings := _settings(project))
+    if not (confinement.sandboxed or policy.mode == "trusted" or policy.project_trusted):
+        for title in {part.language.title: None for part in parts if part.key != "cpp"}:
+            yield Check(title, "warn", "Not tried, as there is no sandbox", "Run `air trust`.")
+        return
+    with _scratch() as folder, Runners(project.root, plain_wait, folder) as runners:
+        runner, keep = runners.get(confinement), Artifacts(folder / "logs").keep
+        site = Site(project.root, folder, runner, 1, keep, lambda *_: None, settings)
+        for part in parts:
+            yield from _trials(part, part.site(site))
+
+
+def _trials(part: Part, site: Site) -> Iterator[Check]:
+    where = f" in {part.folder}" * bool(part.folder)
+    try:
+        trials = part.language.trials(site)
+    except Unavailable as error:
+        yield fault(part.key + where, "fail", str(error))
+        return
+    for name, argv, cure, needed in trials:
+        worked, said = _run(site.runner, site.root, argv)
+        if worked:
+            yield Check(name + where, "ok", _number(said))
+        else:
+            last = said.rpartition("\n")[2]
+            yield Check(name + where, "fail" if needed else "warn", f"Does not run: {last}", cure)
+
+
 def compiler(project: Project) -> Iterator[Check]:
     """Under the confinement of a real build, which may hide what a compiler needs."""
-    used = _used(project)
-    bad: Status = "fail" if "cpp" in used or not used else "warn"
+    bad: Status = "fail" if _is_for_cpp(_parts(project)) else "warn"
     try:
         given = shlex.split(os.environ.get("CXX", ""))
     except ValueError as error:
@@ -123,22 +153,29 @@ def sandbox(project: Project) -> Iterator[Check]:
             yield Check("sandbox", "ok", found + unused)
 
 
-def _used(project: Project) -> list[str]:
-    return [
-        name
-        for name, language in languages().items()
-        if any((project.root / manifest).is_file() for manifest in language.manifests)
-        and language.is_present(project.root)
-    ]
+def _parts(project: Project) -> list[Part]:
+    try:
+        return parts_of(project.root, _settings(project))
+    except ConfigError:  # `languages` reports it.
+        return []
 
 
-def _system(project: Project) -> str:
-    found = systems_in(project.root)
-    with suppress(ConfigError):  # It has its own line.
-        settings = build_settings(project)
-        if settings.command or settings.system in found:
-            return "" if settings.command else settings.system
-    return found[0] if found else ""
+def _is_for_cpp(parts: list[Part]) -> bool:
+    return not parts or any(part.key == "cpp" for part in parts)
+
+
+def _system(project: Project, part: Part) -> str:
+    found, settings = systems_in(project.root / part.folder), _settings(project)
+    if not found or (settings.command and not part.label):
+        return ""
+    return settings.system if settings.system in found else found[0]
+
+
+def _settings(project: Project) -> BuildSettings:
+    try:
+        return build_settings(project)
+    except ConfigError:  # It has its own line.
+        return BuildSettings()
 
 
 def _policy(project: Project) -> Policy:
