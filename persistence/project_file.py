@@ -5,9 +5,10 @@ from pydantic import BaseModel, PositiveInt
 from persistence.config import validated
 from persistence.errors import ConfigError
 from persistence.layout import PROJECT_FILE, Project
-from persistence.settings_text import parse_json, place_of
+from persistence.settings_text import content_of, parse_json, place_of, unknown_key
 
 PROFILED = ("project_id", "profile")  # `air init` writes them, and profile.py reads them.
+REMARKS = ("$", "_", "//")  # As `$schema` and `_comment` begin.
 SCHEMA_VERSION = 1
 CHOICE = "build-system"  # In .air/local, as an answer is no change to the project.
 
@@ -40,18 +41,38 @@ def parse_project_file(content: bytes | None) -> ProjectFile:
     document = parse_json(PROJECT_FILE, content or b"")
     _refuse_newer(document)
     settings = validated(ProjectFile, document, PROJECT_FILE, content or b"")
-    for key in foreign_keys(settings):
-        from difflib import get_close_matches
-
-        if meant := get_close_matches(key.lower(), [*ProjectFile.model_fields, *PROFILED], 1, 0.75):
+    for key in _foreign_keys(settings):
+        if cure := _cure_of(key):
             place = place_of(PROJECT_FILE, content or b"", [key])
-            raise ConfigError(f"{place}: unknown key `{key}`. Write `{meant[0]}`, or remove it.")
+            raise ConfigError(f"{place}: unknown key `{key}`. {cure}, or remove it.")
     return settings
 
 
-def foreign_keys(settings: ProjectFile) -> list[str]:
-    """Those at the top that air does not read. They are kept, unless they look like a typo."""
-    return [key for key in settings.model_extra or () if key not in PROFILED]
+def _cure_of(key: str) -> str:
+    """Empty unless the key was plainly meant for air."""
+    from difflib import get_close_matches
+
+    if meant := get_close_matches(key.lower(), [*ProjectFile.model_fields, *PROFILED], 1, 0.75):
+        return f"Write `{meant[0]}`"
+    for section, kind in (("build", BuildSettings), ("tests", TestSettings)):
+        if (inner := key.lower().removeprefix(f"{section}.")) in kind.model_fields:
+            return f'Write it as `"{section}": {{"{inner}": ...}}`'
+    return ""
+
+
+def _foreign_keys(settings: ProjectFile) -> list[str]:
+    extra = settings.model_extra or ()
+    return [key for key in extra if key not in PROFILED and not key.startswith(REMARKS)]
+
+
+def ignored_keys(project: Project) -> list[str]:
+    """A notice for each. They stop nothing, as a teammate's newer air may have written them."""
+    content = content_of(project.root / PROJECT_FILE)
+    try:
+        keys = _foreign_keys(parse_project_file(content))
+    except ConfigError:  # Whatever needs the file says so; a request to mend it must still pass.
+        return []
+    return [f"{place_of(PROJECT_FILE, content, [key])}: {unknown_key(key)}" for key in keys]
 
 
 def _refuse_newer(document: object) -> None:

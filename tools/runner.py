@@ -241,7 +241,11 @@ class ProcessRunner:
             said = f"air cannot start its sandbox or runner: {error}\n"
             (errors or output)(said.encode(errors="replace"))
             return Exit(spawner.CANNOT_START)
-        end, order = None, _Order(self._request(argv, cwd, env), output, timeout, errors, input)
+        try:
+            end, order = None, _Order(self._request(argv, cwd, env), output, timeout, errors, input)
+        except UnicodeEncodeError:
+            (errors or output)(b"This locale cannot spell the command. Set LC_ALL=C.UTF-8.\n")
+            return Exit(spawner.CANNOT_START)
         try:
             end = current.run(order, self._wait)
         finally:

@@ -31,7 +31,7 @@ def _section(item: Item) -> str:
         case UserWords():
             return "## You\n\n" + "\n".join(f"> {line}" for line in item.text.splitlines())
         case Speech() if item.text:
-            return f"**{item.role}:** {item.text}"
+            return f"**{item.role}:**\n\n{item.text}"  # It may open with a fence or a heading.
         case Call(output=output) if output:
             body = fenced(output.diff, "diff") if output.diff else fenced(output.text)
             return f"{fenced(f'{item.name} {one_line(item.subject, 500)}')}\n\n{body}"

@@ -15,7 +15,7 @@ from tests.support import projects
 from tests.support.nodes import add_nodes
 from tests.support.programs import needs
 from tests.support.projects import call, does
-from tests.support.rig import Gatepost
+from tests.support.rig import QUICK, Gatepost
 from tests.support.standin.model_server import Reply
 
 COLOUR = re.compile(r"\x1b\[(\d+;)*(3[0-8]|4[0-8]|9[0-7])[;m]")
@@ -32,8 +32,9 @@ def test_a_sound_machine_passes_and_the_bundle_holds_no_secret(rig):
     (rig.home / "keys.yaml").write_text("SPARE: saved-key-456789\n")
     (rig.home / "models.yaml").write_text(
         "# was: commented-key-123\nproviders: {spare: {api: chat, key_env: pasted-key-123,\n"
-        "  base_url: 'http://me:url-word-123@127.0.0.1:9/v1?key=query-key-123'}}\n"
+        "  base_url: 'http://me:a@url-word-123@127.0.0.1:9/v1/?key=query-key-123'}}\n"
     )
+    (rig.home / "permissions.yaml").write_text("rules:\n- allow: shell mysql -prule-key-123 *\n")
     (rig.home / "logs").mkdir()
     (rig.home / "logs/air.log").write_text("from-dot-env-123 saved-key-456789 test-key-anthropic\n")
 
@@ -52,19 +53,30 @@ def test_a_sound_machine_passes_and_the_bundle_holds_no_secret(rig):
     assert not re.search(rb"-key-|env-123|url-word|AGE-SECRET", b"".join(files.values()))
 
 
+@needs("bwrap", "cmake")
 def test_each_fault_is_found_beside_the_others_and_has_a_cure(rig):
-    projects.lay_out(rig.root, {".air/shared/project.json": '{\n"build": {"prest": 1}}'}, git=False)
+    files = {
+        ".air/shared/project.json": '{\n"build": {"prest": 1}}',
+        "scripts/setup.py": "",
+        "scripts/.venv/bin/python3": "#!/bin/sh\necho No module named pytest; exit 1\n",
+        "core/CMakeLists.txt": "",
+        "core/main.cpp": "",
+    }
+    projects.lay_out(rig.root, files, git=False)
+    (rig.root / "scripts/.venv/bin/python3").chmod(0o755)
     (rig.home / "permissions.yaml").write_text("mode: auto\nrulez: []\n")
-    (rig.home / "config.yaml").write_text("run_on: far\nnodes: {far: {launch: ['false']}}\n")
+    (rig.home / "config.yaml").write_text("run_on: far\nnodes: {far: {launch: ['false', pw-1]}}\n")
     (rig.home / "models.yaml").write_text("fast: openai/small\n")
     del rig.env["OPENAI_API_KEY"]
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        address = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        address = f"http://me:pw-1@127.0.0.1:{closed.getsockname()[1]}"
         rig.env |= {"CXX": "false", "ANTHROPIC_BASE_URL": address}
         result = rig.air("doctor", "--json")
     failed = {name: c for name, c in by_name(result).items() if c["status"] == "fail"}
     assert result.returncode == 1 and all(check["cure"] for check in failed.values())
+    assert "pw-1" not in result.stdout
+    assert "-m pip install pytest" in failed.pop("pytest in scripts")["cure"]
     files = {"permissions.yaml", "project.json"}
     assert set(failed) == {*files, "compiler", "endpoint anthropic", "key openai", "node far"}
     assert all(f"{name}:2: unknown key" in failed[name]["found"] for name in files)
@@ -80,7 +92,7 @@ def test_what_a_session_leaves_in_the_logs_the_index_and_a_cast(rig, tmp_path):
     (rig.home / "project-index.db").write_text("not a database " * 100)
     held = Gatepost(Reply("Counted."))
     rig.script["main"] = [does(call("shell", command="seq 5000; echo 完; exit 3")), held]
-    running = rig.start("run", "--json", "--direct", "Count.")
+    running = rig.start("run", "--json", "--direct", *QUICK, "Count.")
     held.wait()
     os.kill(rig.pid_of("scheduler"), signal.SIGKILL)
     projects_before = rig.listing("sessions")
@@ -145,11 +157,16 @@ def test_completion_in_bash_and_lines_with_no_colour(rig):
     (rig.home / "config.yaml").write_text("nodes: {bigbox: {launch: ['false']}}")
     rig.script["main"] = [does(call("read", path="missing")), Reply("Hello there.")]
     rig.env |= {"PATH": f"{os.path.dirname(rig.command[0])}:{rig.env['PATH']}", "NO_COLOR": "1"}
+    rig.env["QUICK"] = " ".join(QUICK)
+    projects.lay_out(rig.root, {".air/shared/project.json": '{"$schema": 1,\n"x": 1}'}, git=False)
     rig.env["HISTFILE"], rig.command = "/dev/null", ["bash", "--norc"]
     with rig.terminal() as terminal:
-        terminal.type('eval "$(air completion bash)"; air run Hi; echo "exit $?"\n')
+        terminal.type('eval "$(air completion bash)"; air run Hi $QUICK; echo "exit $?"\n')
         terminal.wait_for("exit 0")
         assert "read missing" in terminal.screen() and "\x1b" not in terminal.ansi()
+        assert re.findall(r"json:\d: unknown key \S+", terminal.screen()) == [
+            "json:2: unknown key `x`."
+        ]
         [session] = os.listdir(rig.root / ".air/local/sessions")
         for typed, whole in (("air resu\t\t", f"air resume {session}"), ("air --on b\t", "bigbox")):
             terminal.type(typed)

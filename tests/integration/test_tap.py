@@ -166,5 +166,10 @@ def test_a_terminal_gets_colours_and_rates_in_place(rig):
     held.opened.set()
     assert rig.result_of(run)["outcome"] == "answered"
     assert lines.wait(WAIT_SECONDS) == 0
+    os.write(its_end, b"Plain:")
+    screen_until(terminal, b"Plain:")
+    plain = rig.start("tap", "--from-start", "--topic", "user_spoke", stdout=its_end)
+    assert b"\x1b" not in screen_until(terminal, b'"Look around."')
+    assert plain.wait(WAIT_SECONDS) == 0
     os.close(terminal)
     os.close(its_end)

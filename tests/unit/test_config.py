@@ -1,4 +1,5 @@
 import os
+import traceback
 
 import pytest
 
@@ -51,7 +52,7 @@ def test_comments_blank_sections_and_stray_tabs_change_nothing(home, encoding):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_json_as_an_editor_saves_it(encoding):
-    text = '// ours\r\n{"build": {\r\n\t"command": "a // b,]", /* why\r\n */ },\r\n}'
+    text = '// ours\r\n{"build":\xa0{\r\n\t"command": "a // b,]", /* why\r\n */ },\r\n}'
     assert parse_project_file(text.encode(encoding)).build.command == "a // b,]"
     assert parse_project_file("// nothing".encode(encoding)) == parse_project_file(None)
 
@@ -59,6 +60,7 @@ def test_json_as_an_editor_saves_it(encoding):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
+        ('{\n"excused": ["slow"]}', ':2: unknown key `excused`. Write it as `"tests": {'),
         ('/* a\n*/ {"build": {\n\t"prest": "a"}}', ":3: unknown key `build.prest`"),
         ('{\n"biuld": {}}', ":2: unknown key `biuld`. Write `build`"),
         ('{"build": {}\n"tests": {}}', ":2: not JSON"),
@@ -70,6 +72,15 @@ def test_a_fault_in_json_has_its_line(text, words):
     with pytest.raises(ConfigError) as caught:
         parse_project_file(text.encode())
     assert f"project.json{words}" in str(caught.value)
+
+
+@pytest.mark.parametrize("value", ['"{}', "*{}", "!{}", "{}: x", "[{}]", "\tx\n\t{}"])
+def test_no_key_is_quoted_in_the_traceback_of_a_broken_file(home, value):
+    key = "made-up-1234"
+    (home / "keys.yaml").write_text(f"MY_KEY: {value.format(key)}\n")
+    with pytest.raises(ConfigError, match=r"keys\.yaml:\d") as caught:
+        config.saved_keys()
+    assert key not in "".join(traceback.format_exception(caught.value))
 
 
 def test_sound_preferences_count_and_the_rest_are_named(home):

@@ -23,7 +23,11 @@ as_json = click.option("--json", "as_json", is_flag=True, help="One JSON array."
 @click.argument("session", required=False)
 @as_json
 def ps(session: str | None, as_json: bool) -> None:
-    """List the running actors."""
+    """List the running actors.
+
+    \b
+    air ps --json
+    """
     rows: list[dict[str, Any]] = []
     if cluster := _running(session):
         with suppress(ClusterGone):  # It has just ended, so nothing runs.
@@ -39,7 +43,12 @@ def ps(session: str | None, as_json: bool) -> None:
 @click.command()
 @click.argument("session", required=False)
 def stop(session: str | None) -> None:
-    """End the cluster. An unfinished job can be resumed."""
+    """End the cluster. An unfinished job can be resumed.
+
+    \b
+    air stop
+    air stop 20270102-0903
+    """
     if cluster := _running(session):
         cluster.stop()
     click.echo(f"Stopped {cluster.session.id}." if cluster else "Nothing is running.")

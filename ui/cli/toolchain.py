@@ -18,7 +18,7 @@ from persistence.errors import ConfigError, StorageError
 from persistence.layout import Project
 from persistence.local import prepare_local
 from persistence.permissions import load_policy, remember
-from persistence.project_file import remember_system
+from persistence.project_file import ignored_keys, remember_system
 from persistence.secrets import secret_variables
 from persistence.tuning import load_config
 from toolchain.profiles import assumption, undecided
@@ -130,6 +130,8 @@ def _logs(project: Project) -> Artifacts:
 @contextmanager
 def open_workshop(project: Project, network: bool = False) -> Iterator[Workshop]:
     prepare_local(project)
+    for notice in ignored_keys(project):
+        click.echo(f"air: {inert(notice)}", err=True)
     _choose_system(project)
     _logs(project).keep_latest(LOGS_KEPT)
     confinement = build_confinement(load_policy(project))

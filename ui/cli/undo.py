@@ -21,6 +21,10 @@ def undo() -> None:
     """Take back the latest request's changes.
 
     Your own edits stay. Run it again for the request before.
+
+    \b
+    air undo
+    air redo
     """
     _report(idle_history(this_project()).undo(), "undo")
 

@@ -15,8 +15,7 @@ from persistence.errors import ConfigError, StorageError
 from persistence.layout import PROJECT_FILE, Project, home
 from persistence.mcp_servers import configured
 from persistence.permissions import Permissions, trust_notice
-from persistence.project_file import foreign_keys, parse_project_file
-from persistence.settings_text import content_of, unknown_key
+from persistence.project_file import build_settings, ignored_keys
 from persistence.skills import find_skills
 from persistence.tuning import ConfigFile
 from tools.guard.paths import is_private
@@ -35,7 +34,7 @@ def settings(project: Project) -> Iterator[Check]:
             if (folder / name).exists():
                 yield from attempt(name, partial(_yaml, folder / name, kind))
     if (project.root / PROJECT_FILE).exists():
-        yield from attempt("project.json", partial(_project_file, project.root / PROJECT_FILE))
+        yield from attempt("project.json", partial(_project_file, project))
     lesser = {
         "ui.json": Preferences.load().problems,
         "specialist": [
@@ -64,11 +63,11 @@ def _yaml(path: Path, kind: type[BaseModel]) -> Iterator[Check]:
     yield Check(path.name, "ok", str(path))
 
 
-def _project_file(path: Path) -> Iterator[Check]:
-    if not (keys := foreign_keys(parse_project_file(content_of(path)))):
-        yield Check(path.name, "ok", str(path))
-    for key in keys:
-        yield fault(path.name, "warn", f"{config.place_in(path, key)}: {unknown_key(key)}")
+def _project_file(project: Project) -> Iterator[Check]:
+    build_settings(project)
+    if not (notices := ignored_keys(project)):
+        yield Check("project.json", "ok", str(project.root / PROJECT_FILE))
+    yield from (fault("project.json", "warn", notice) for notice in notices)
 
 
 def storage(project: Project) -> Iterator[Check]:
