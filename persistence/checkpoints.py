@@ -19,6 +19,8 @@ from persistence.snapshots import Snapshots
 from persistence.states import ABSENT, State, state_of
 
 Transition = tuple[State, State]
+Change = tuple[str, bytes, State, State]  # The call, the path, before and after.
+UNSURE = "?"  # For a call: a background command made the change, or else the user did.
 
 
 class OpenCall(NamedTuple):
@@ -88,20 +90,20 @@ class Checkpoints:
         found = list(self._edited(call) if call.path else self._commanded(call))
         with db:
             if call.conversation.endswith(SPAN):
-                found = [_absorb(db, call, *change) for change in found]
-            self._close(db, call, found)
+                changes = [each for change in found for each in _interleaved(db, call, *change)]
+            else:
+                changes = [(call.call, *change) for change in found]
+            self._close(db, call, changes)
 
-    def _close(
-        self, db: apsw.Connection, call: OpenCall, found: list[tuple[bytes, State, State]]
-    ) -> None:
+    def _close(self, db: apsw.Connection, call: OpenCall, changes: list[Change]) -> None:
         since = "SELECT path, after FROM changes WHERE id > ?"  # Other calls may run meanwhile.
         others = set(db.execute(since, (call.last_change,)))
         for other in open_calls(db):  # An edit may have been written, and not yet ended.
             if other.path and not call.path:
                 others |= {(path, str(after)) for path, _, after in self._edited(other)}
         rows = [
-            (call.call, path, str(before), str(after))
-            for path, before, after in found
+            (maker, path, str(before), str(after))
+            for maker, path, before, after in changes
             if before != after and (path, str(after)) not in others
         ]
         _add_changes(db, call.session, call.job, rows)
@@ -168,11 +170,15 @@ def open_calls(db: apsw.Connection) -> list[OpenCall]:
     return [OpenCall(*row) for row in db.execute("SELECT * FROM calls ORDER BY length(path) DESC")]
 
 
-def transitions(db: apsw.Connection, request: int) -> dict[bytes, list[Transition]]:
+def transitions(
+    db: apsw.Connection, request: int, unsure: bool = True
+) -> dict[bytes, list[Transition]]:
     """A request's changes by file, in order. A file has several if others changed it between."""
     found: dict[bytes, list[Transition]] = {}
     rows = db.execute(
-        "SELECT path, before, after FROM changes WHERE request = ? ORDER BY id", (request,)
+        "SELECT path, before, after FROM changes WHERE request = ? AND (? OR call != ?)"
+        " ORDER BY id",
+        (request, unsure, UNSURE),
     )
     for path, old, new in rows:
         before, after, chain = State.parse(old), State.parse(new), found.setdefault(path, [])
@@ -183,18 +189,24 @@ def transitions(db: apsw.Connection, request: int) -> dict[bytes, list[Transitio
     return {path: chain for path, chain in found.items() if chain}
 
 
-def _absorb(
+def _interleaved(
     db: apsw.Connection, span: OpenCall, path: bytes, before: State, after: State
-) -> tuple[bytes, State, State]:
-    """A span's change of a file stands for those that the job's calls made to it meanwhile."""
+) -> Iterator[Change]:
+    """The changes that the job's calls made to a file during a span, and those between them."""
     within = db.execute(
         "DELETE FROM changes WHERE id > ? AND path = ? AND request IN"
-        " (SELECT id FROM requests WHERE session = ? AND job = ?) RETURNING id, before",
+        " (SELECT id FROM requests WHERE session = ? AND job = ?)"
+        " RETURNING id, call, before, after",
         (span.last_change, path, span.session, span.job),
     ).fetchall()
-    if within and before == ABSENT:  # An ignored file joins the snapshots when it is edited.
-        before = State.parse(str(min(within)[1]))
-    return path, before, after
+    if within and before == ABSENT:
+        before = State.parse(
+            str(min(within)[2])
+        )  # An ignored file joins the snapshots when edited.
+    for _, call, old, new in sorted(within):
+        yield UNSURE, path, before, (found := State.parse(str(old)))
+        yield str(call), path, found, (before := State.parse(str(new)))
+    yield UNSURE, path, before, after
 
 
 def _add_changes(

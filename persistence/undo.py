@@ -16,6 +16,10 @@ from persistence.record import opened
 from persistence.states import ABSENT, State, put_back, state_of
 
 CONFLICT = "it has other changes that conflict; mend them, then redo and undo again"
+PERHAPS_YOURS = (
+    "it changed beside a background command, perhaps by your hand; "
+    "`air redo`, then `air undo --all` takes it back too"
+)
 
 
 @dataclass(frozen=True)
@@ -43,8 +47,13 @@ class History:
         self._project, self._checkpoints = project, Checkpoints(project)
         self._git = self._checkpoints.snapshots.git
 
-    def undo(self, session: str = "", jobs: Collection[str] = ()) -> Move | None:
-        """The latest request that changed files; with a `session`, the latest of these jobs."""
+    def undo(
+        self, session: str = "", jobs: Collection[str] = (), unsure: bool = False
+    ) -> Move | None:
+        """The latest request that changed files; with a `session`, the latest of these jobs.
+
+        What may be the user's own work stays, unless `unsure` is set.
+        """
         if not self._project.checkpoints.exists():
             return None
         with opened(self._project) as db:
@@ -52,9 +61,12 @@ class History:
                 return resumed
             done = "SELECT id, session, job FROM requests WHERE status = 'done' ORDER BY id DESC"
             for request, whose, job in list(db.execute(done)):
-                wanted = not session or (whose == session and job in jobs)
-                if wanted and (changes := transitions(db, request)):
-                    return self._reverse(db, request, changes, undoes=True)
+                if session and not (whose == session and job in jobs):
+                    continue
+                changes = transitions(db, request, unsure)
+                spared = transitions(db, request).keys() - changes.keys()
+                if changes or spared:
+                    return self._reverse(db, request, changes, spared, undoes=True)
             return None
 
     def redo(self) -> Move | None:
@@ -95,6 +107,7 @@ class History:
         db: apsw.Connection,
         request: int,
         changes: dict[bytes, list[Transition]],
+        spared: Collection[bytes] = (),
         *,
         undoes: bool,
     ) -> Move:
@@ -108,6 +121,10 @@ class History:
                     outcome = (str(goal or now), goal != chain[0][0], "" if goal else CONFLICT)
                     row = (move, path, str(now), *outcome)
                     db.execute("INSERT INTO steps VALUES (?, ?, ?, ?, ?, ?)", row)
+            for path in spared:
+                same = str(state_of(self._file(path)))
+                row = (move, path, same, same, False, PERHAPS_YOURS)
+                db.execute("INSERT INTO steps VALUES (?, ?, ?, ?, ?, ?)", row)
             status = "undone" if undoes else "done"
             db.execute("UPDATE requests SET status = ? WHERE id = ?", (status, request))
         return self._carry_out(db, move)

@@ -116,7 +116,7 @@ class BusHost:
             self._end(self._conversation)
 
     def begin_span(self) -> None:
-        """What changes from now on, between calls too, is the job's."""
+        """What changes between calls from now on may be the job's, or the user's."""
         if (job := self._actor.ledger.open_job) and self._in_checkout:
             span = self._conversation + SPAN
             self._safeguard(BeginChange(job=job.id, conversation=span, call=self._call))

@@ -7,6 +7,8 @@ import sys
 import psutil
 import pytest
 
+from persistence.layout import Project
+from persistence.undo import History
 from tests.support.host import Bench
 from tests.support.projects import BROKEN, REPAIR, call, does, finish, lay_out
 from tests.support.rig import Gatepost
@@ -54,7 +56,7 @@ def test_they_are_bounded_and_outlast_another_commands_timeout(tmp_path):
 
 
 def test_a_server_answers_the_next_command_ends_before_the_gate_and_is_undone(rig):
-    lay_out(rig.root, BROKEN | {"server.py": SERVER, "log.txt": "old\n"})
+    lay_out(rig.root, BROKEN | {"server.py": SERVER, "log.txt": "old\n\n", "mine.txt": ""})
     late = "until [ -e go ]; do sleep .01; done; echo late >> log.txt; echo bye; exit 4"
     left = []
 
@@ -64,6 +66,7 @@ def test_a_server_answers_the_next_command_ends_before_the_gate_and_is_undone(ri
 
     def let_it_end(_):  # It writes between two calls.
         (running,) = [each for each in rig.processes() if late in each.cmdline()[-1:]][:1]
+        (rig.root / "mine.txt").write_text("The user's.")
         (rig.root / "go").touch()
         running.wait(60)
         return does(call("read", path="shell:1"), shell("rm go"))
@@ -88,9 +91,14 @@ def test_a_server_answers_the_next_command_ends_before_the_gate_and_is_undone(ri
     assert asked[-1].text.count("shell:2 has ended.\nbye\n[exit code 4]") == 1
     assert len([e for e in result["events"] if e["type"] == "tests_finished"]) == 3  # No reuse.
     assert (result["outcome"], left) == ("verified", [])
-    assert result["changed"] == ["log.txt", "port", "src/calc.cpp"]
-    assert rig.air("undo").returncode == 0
-    assert (rig.root / "log.txt").read_text() == "old\n" and not (rig.root / "port").exists()
+    assert result["changed"] == ["log.txt", "mine.txt", "port", "src/calc.cpp"]
+    assert "left      mine.txt: it changed beside a background" in rig.air("undo").stdout
+    texts = [(rig.root / name).read_text() for name in ("mine.txt", "log.txt", "src/calc.cpp")]
+    assert texts == ["The user's.", "old\n\nlate\n", BROKEN["src/calc.cpp"]]
+    assert (rig.root / "go").exists()  # The user made it, and the job removed it.
+    History(Project(rig.root)).redo()
+    assert rig.air("undo", "--all").returncode == 0
+    assert (rig.root / "log.txt").read_text() == "old\n\n" and not (rig.root / "port").exists()
 
 
 def test_the_tui_shows_one_and_a_kill_leaves_no_orphan(rig):

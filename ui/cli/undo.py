@@ -17,7 +17,10 @@ from ui.undoing import heading, idle_history, rows
 
 
 @click.command()
-def undo() -> None:
+@click.option(
+    "--all", "unsure", is_flag=True, help="Also what changed beside a background command."
+)
+def undo(unsure: bool) -> None:
     """Take back the latest request's changes.
 
     Your own edits stay. Run it again for the request before.
@@ -26,7 +29,7 @@ def undo() -> None:
     air undo
     air redo
     """
-    _report(idle_history(this_project()).undo(), "undo")
+    _report(idle_history(this_project()).undo(unsure=unsure), "undo")
 
 
 @click.command()
