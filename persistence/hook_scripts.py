@@ -11,10 +11,14 @@ SUFFIXES = (".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", "
 SCRIPT_BYTES = 2**20
 
 
+def from_root(text: str) -> str:
+    """With `.` for the variables that name the project."""
+    return PROJECT_DIR.sub(lambda found: '".' if found[0].count('"') == 1 else ".", text)
+
+
 def scripts_named(text: str, root: Path) -> dict[str, bytes]:
     """By their paths in the project."""
-    text = PROJECT_DIR.sub(lambda found: '".' if found[0].count('"') == 1 else ".", text)
-    scripts = {}
+    text, scripts = from_root(text), {}
     for word in dict.fromkeys([*WORD.findall(text), *QUOTED.findall(text)]):
         named = os.path.normpath(os.path.join(root, os.path.expanduser(word)))
         file = Path(os.path.realpath(named) if os.path.isfile(named) else "/")

@@ -4,6 +4,7 @@ import hashlib
 from pathlib import Path
 from typing import Literal
 
+from persistence import claude_hooks
 from persistence.errors import ConfigError
 from persistence.git import put
 from persistence.hook_scripts import scripts_named
@@ -33,16 +34,32 @@ def record(project: Project, name: str, text: str) -> None:
 
 
 def config_of(project: Project) -> dict[str, bytes]:
-    config = {}
-    for name in CONFIG_FILES:
+    config = _contents(project, CONFIG_FILES)
+    text = decode(config.get(".air/shared/config.yaml", b""))
+    commands = [text.plain] if text and "hooks" in text.plain else []
+    for name, raw in _contents(project, claude_hooks.FILES).items():
+        try:
+            settings = claude_hooks.settings_in(project.root / name, raw)
+        except ConfigError:  # `air trust` names the fault. Until then it stops no job.
+            config |= {name: raw} if b"hooks" in raw.replace(b"\0", b"") else {}
+            continue
+        if settings.hooks or settings.disabled is not None:  # Its other keys change all the time.
+            config[name] = settings.model_dump_json(by_alias=True).encode()
+            groups = (group for groups in settings.hooks.values() for group in groups)
+            commands += [handler.command for group in groups for handler in group.hooks]
+    for command in commands:  # A hook is its script as much as its command.
+        config |= scripts_named(command, project.root)
+    return config
+
+
+def _contents(project: Project, names: tuple[str, ...]) -> dict[str, bytes]:
+    contents = {}
+    for name in names:
         if (file := project.root / name).exists():
             if not file.is_file() or file.stat().st_size > CONFIG_BYTES:
                 raise ConfigError(f"{file} is not a file of at most 1 MiB. Mend or remove it.")
-            config[name] = file.read_bytes()
-    text = decode(config.get(".air/shared/config.yaml", b""))
-    if text and "hooks" in text.plain:  # A hook is its script as much as its command.
-        config |= scripts_named(text.plain, project.root)
-    return config
+            contents[name] = file.read_bytes()
+    return contents
 
 
 def standing(project: Project) -> Standing:

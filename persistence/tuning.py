@@ -7,7 +7,7 @@ from pydantic import Field
 
 from bus.messages.hooks import Hooks
 from bus.messages.settings import Tuning
-from persistence import trust
+from persistence import claude_hooks, trust
 from persistence.config import read_yaml
 from persistence.errors import ConfigError
 from persistence.hook_scripts import scripts_named
@@ -52,11 +52,13 @@ def load_config(project: Project) -> ConfigFile:
     config = read_yaml(home() / "config.yaml", ConfigFile)
     standing = {name: Node(ticket=name, patience=a.patience) for name, a in admissions().items()}
     config = config.model_copy(update={"nodes": standing | config.nodes})
-    if trust.standing(project) != "trusted":
+    if not trust.is_granted(project, files := trust.config_of(project)):
         return config.model_copy(update={"hooks": _pinned(project, config.hooks)})
     own = read_yaml(project.shared / "config.yaml", ConfigFile)
     given = {name: getattr(own, name) for name in own.model_fields_set}
-    both = {"nodes": config.nodes | own.nodes, "hooks": _pinned(project, config.hooks, own.hooks)}
+    theirs = claude_hooks.imported(project.root, files).hooks
+    hooks = _pinned(project, config.hooks, own.hooks, theirs)
+    both = {"nodes": config.nodes | own.nodes, "hooks": hooks}
     return config.model_copy(update=given | both)
 
 

@@ -9,19 +9,19 @@ from pathlib import Path
 from typing import Any
 
 from bus.messages.conversation import ToolOutput
-from bus.messages.hooks import Hook, Moment
+from bus.messages.hooks import EVENTS, Hook, Moment
 from bus.messages.policy import Confinement, Policy
 from persistence.layout import Project, home
 from toolchain.capture import Capture
 from tools import files
 from tools.masking import learn_root
+from tools.mcp import Mcp
 from tools.output import exit_notes, readable
 from tools.sandbox.denials import denied
 from tools.sandbox.runners import Runners, own_confinement
 from tools.shell import UNATTENDED
 from tools.tool import Tool
 
-EVENTS = {"before_tool": "PreToolUse", "after_tool": "PostToolUse", "job_end": "Stop"}
 THEIR_NAMES = {
     "shell": "Bash",
     "fetch": "WebFetch",
@@ -32,6 +32,10 @@ NOT_STARTED = (126, 127)
 SAID_BYTES = 4000
 JSON_BYTES = 2**18
 QUOTED_CHARACTERS = 80
+EXPOSED = (
+    "outside a sandbox it may use nothing of the project's, which a model can change. "
+    "Move its script to ~/.air/hooks, and read `cwd` from its input."
+)
 
 
 @dataclass(frozen=True)
@@ -47,8 +51,18 @@ def label(hook: Hook) -> str:
     return f"The hook `{' '.join(hook.run.split())[:QUOTED_CHARACTERS]}`"
 
 
+def uses_project(hook: Hook) -> bool:
+    return bool(hook.scripts) or "_PROJECT_DIR" in hook.run
+
+
+def their_name(tool: Tool) -> str:
+    if isinstance(tool, Mcp) and tool.op == "call":
+        return re.sub(r"[^\w-]", "_", f"mcp__{tool.tool.replace('/', '__', 1)}")
+    return THEIR_NAMES.get(tool.name, tool.name)
+
+
 def concerns(hook: Hook, tool: Tool) -> bool:
-    names = (tool.name, THEIR_NAMES.get(tool.name, tool.name))
+    names = (tool.name, their_name(tool))
     return any(re.fullmatch(hook.match, name, re.IGNORECASE) for name in names)
 
 
@@ -56,7 +70,9 @@ def about_call(tool: Tool, root: Path, output: ToolOutput | None = None) -> dict
     given = tool.model_dump(mode="json", exclude_unset=True)
     if tool.name in ("read", "edit", "write") and not given["path"].startswith(files.ADDRESSES):
         given["file_path"] = os.path.realpath(root / os.path.expanduser(given["path"]))
-    about = {"tool_name": THEIR_NAMES.get(tool.name, tool.name), "tool_input": given}
+    if isinstance(tool, Mcp) and tool.op == "call":
+        given = tool.arguments
+    about = {"tool_name": their_name(tool), "tool_input": given}
     response = {"success": True, "stdout": output.text, "stderr": ""} if output else None
     return about | ({"tool_response": response} if response else {})
 
@@ -115,11 +131,8 @@ class HookRunner:
         return self.root if whole else Project(self.root).origin.root
 
     def _refusal(self, hook: Hook, project: Path, exposed: bool) -> str:
-        if exposed and (hook.scripts or "_PROJECT_DIR" in hook.run):
-            return (
-                "outside a sandbox it may use nothing of the project's, which a model can change. "
-                "Move its script to ~/.air/hooks, and read `cwd` from its input."
-            )
+        if exposed and uses_project(hook):
+            return EXPOSED
         for name, pinned in hook.scripts.items():
             copies = [file for root in {self.root, project} if (file := root / name).is_file()]
             if not copies or any(files.digest(file.read_bytes()) != pinned for file in copies):

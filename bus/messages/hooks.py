@@ -8,6 +8,11 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from bus.messages.base import Data
 
 Moment = Literal["before_tool", "after_tool", "job_end"]
+EVENTS: dict[Moment, str] = {  # As Claude Code names them.
+    "before_tool": "PreToolUse",
+    "after_tool": "PostToolUse",
+    "job_end": "Stop",
+}
 LONGEST_SECONDS = 3600
 
 
@@ -19,9 +24,12 @@ def _pattern(match: str) -> str:
     return match
 
 
+Pattern = Annotated[str, AfterValidator(_pattern)]
+
+
 class Hook(Data):
     run: str = Field(min_length=1)
-    match: Annotated[str, AfterValidator(_pattern)] = ".*"
+    match: Pattern = ".*"
     timeout: float = Field(default=60, gt=0, le=LONGEST_SECONDS)
     unsandboxed: bool = False
     scripts: dict[str, str] = {}  # Filled in by air: the project's that `run` names, with hashes.

@@ -112,7 +112,7 @@ def test_in_air_run_and_in_the_tui(rig):
         terminal.wait_for("touch made")
         terminal.press("y")
         terminal.wait_for("Made made.")
-        terminal.wait_for("Noted.")
+        terminal.wait_for(lambda screen: "Noted." in screen and "esc interrupts" not in screen)
         terminal.type("/help\r")
         terminal.wait_for("Ctrl+P")
         terminal.type("/quit\r")

@@ -13,9 +13,12 @@ from persistence.layout import Project
 from persistence.tuning import load_config
 from tests.support.projects import BROKEN, FIX, REPAIR, call, does, finish, lay_out
 from tests.support.standin.model_server import Reply
-from tools.hooks import HookRunner
+from tools.hooks import HookRunner, concerns
+from tools.read import Read
 from tools.runner import plain_wait
 from tools.sandbox.runners import Runners, sandbox_problem
+from tools.shell import Shell
+from ui.doctor import hooks as doctor
 
 CONFIG = ".air/shared/config.yaml"
 GUARD = """\
@@ -92,6 +95,37 @@ def test_a_projects_hooks_count_while_it_is_trusted_with_their_scripts(project, 
 
     (project.root / script).write_text("#!/bin/sh\nexit 0\n")
     assert trust.standing(project) == "changed" and not load_config(project).hooks
+
+
+def test_claude_codes_hooks_count_once_trusted_and_the_doctor_names_those_that_cannot_run(project):
+    def save(**more):
+        guard = {"type": "command", "command": '"$CLAUDE_PROJECT_DIR"/guard.sh'}
+        events = {
+            "PreToolUse": [{"matcher": "^Ba", "hooks": [guard, guard | {"if": "Bash(rm *)"}]}],
+            "Stop": [{"hooks": [{"command": "cd src && make"}, {"type": "prompt"}]}],
+            "SessionStart": [{"hooks": [guard]}],
+        }
+        text = f"// Ours.\r\n{json.dumps({'hooks': events} | more)}"
+        lay_out(project.root, {".claude/settings.json": text.encode("utf-8-sig")}, git=False)
+
+    lay_out(project.root, {"guard.sh": "exit 2", ".claude/settings.local.json": "{]"}, git=False)
+    save()
+    assert not load_config(project).hooks
+
+    trust.grant(project, trust.config_of(project))
+    save(permissions={"allow": ["Bash(ls)"]})
+    (guard,) = load_config(project).hooks["before_tool"]
+    assert concerns(guard, Shell(command="ls")) and not concerns(guard, Read(path="a"))
+    *left_out, unusable, usable = doctor.hooks(project)
+    reasons = ["air has no `if`", "it is no command", "air has no such event"]
+    assert [check.found.partition(", as ")[2] for check in left_out] == reasons
+    assert "make it executable" in unusable.cure and usable.status == "ok"
+
+    (project.root / "guard.sh").write_text("exit 0")
+    assert not load_config(project).hooks
+    save(disableAllHooks=True)
+    trust.grant(project, trust.config_of(project))
+    assert not load_config(project).hooks
 
 
 def test_a_mistake_is_named_with_its_line(project, tmp_path):

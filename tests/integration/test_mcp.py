@@ -31,12 +31,16 @@ def test_servers_are_used_once_trusted_under_the_guard_and_their_changes_can_be_
         calls("web/echo", message="long " * 20_000),
         calls("demo/get-env"),
         calls("web/ehco"),
+        calls("files/move_file", source="notes.txt", destination="elsewhere"),
     ]
     looks = does(call("mcp", op="list", query="write file"), call("mcp", op="list"), write)
     rig.script = {
         "main": [looks, *DELEGATES],
         "executor": [does(*work), does(finish("blocked"))],
     }
+    guard = {"matcher": "mcp__files__move.*", "hooks": [{"command": "cat >&2; exit 2"}]}
+    settings = json.dumps({"hooks": {"PreToolUse": [guard]}})
+    lay_out(rig.root, {".claude/settings.json": settings}, git=False)
     with served() as url:
         write_servers(
             rig.root / ".mcp.json",
@@ -57,7 +61,8 @@ def test_servers_are_used_once_trusted_under_the_guard_and_their_changes_can_be_
     assert "web/echo (read-only)" in listed and "web/get-sum" not in listed
     assert "cannot start no-such-server" in listed and "Delegate it" in refused
     last = rig.requests("executor")[1]
-    wrote, unasked, denied, image, long, variables, misspelt = last.results
+    wrote, unasked, denied, image, long, variables, misspelt, hooked = last.results
+    assert '"mcp__files__move_file", "tool_input": {"source": "notes.txt"' in hooked
     assert "Successfully wrote" in wrote and "nobody is there" in unasked and "forbids" in denied
     assert "[Image from web/get-tiny-image" in image and "iVBORw0KGgo" in json.dumps(last.body)
     assert len(long) < 40_000 and "artifact:" in long and "Did you mean web/echo" in misspelt

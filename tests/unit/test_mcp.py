@@ -45,6 +45,7 @@ def test_variables_are_filled_in_and_a_mistake_costs_one_server(project, tmp_pat
     good = {"command": "${A}", "args": ["${B:-é}", "${EMPTY:-d}", "$A", 80], "oauth": {}}
     servers = {"good": good, "unset": {"url": "${B}"}, "vague": {"type": "http"}}
     text = json.dumps({"mcpServers": servers}, indent="\t", ensure_ascii=False)
+    text = f"// Mine.\n{text[:-1]},}}"
     (tmp_path / "mcp.json").write_text(text, encoding, newline="\r\n")
     good, unset, vague = configured(project)
     entry = good.entry({"A": "a", "EMPTY": ""})

@@ -4,6 +4,7 @@ import json
 
 import click
 
+from persistence import claude_hooks
 from persistence import trust as store
 from persistence.config import read_yaml
 from persistence.mcp_servers import PROJECT_FILE, entries_in
@@ -30,7 +31,9 @@ def trust(show: bool, revoke: bool) -> None:
         return
     config = store.config_of(project)
     gains = [*_gains(project_permissions(project)), *(f"config: {name}" for name in config)]
-    for moment, hooks in read_yaml(project.shared / "config.yaml", ConfigFile).hooks.items():
+    own = read_yaml(project.shared / "config.yaml", ConfigFile)
+    theirs = claude_hooks.imported(project.root, config)
+    for moment, hooks in (*own.hooks.items(), *theirs.hooks.items()):
         gains += [f"hook {moment}{', unsandboxed' * h.unsandboxed}: {h.run}" for h in hooks]
     servers = entries_in(config.get(PROJECT_FILE, b""), project.root / PROJECT_FILE)
     gains += [
@@ -40,6 +43,8 @@ def trust(show: bool, revoke: bool) -> None:
     click.echo("With trust, this project has:")
     for line in (*gains, "builds and tests with no question, even where no sandbox can start"):
         click.echo(f"  {one_line(line, store.CONFIG_BYTES)}")
+    for line in theirs.left_out:
+        click.echo(f"{one_line(line, store.CONFIG_BYTES)}.")
     if not show:
         store.grant(project, config)
     trusted = store.standing(project) == "trusted"

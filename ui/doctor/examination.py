@@ -11,7 +11,7 @@ from pathlib import Path
 from persistence.config import load_models
 from persistence.errors import ConfigError
 from persistence.layout import Project
-from ui.doctor import files, programs, services
+from ui.doctor import files, hooks, programs, services
 from ui.doctor.check import Check, attempt
 from ui.launch import known_secrets
 from ui.logbook import learn_keys
@@ -26,6 +26,7 @@ def examine(project: Project, model: str | None = None) -> Iterator[Check]:
     parts: dict[str, Callable[[], Iterable[Check]]] = {
         "settings": partial(files.settings, project),
         "mcp": partial(files.mcp_servers, project),
+        "hooks": partial(hooks.hooks, project),
         "tools": partial(programs.tools, project),
         "languages": partial(programs.languages, project),
         "compiler": partial(programs.compiler, project),
