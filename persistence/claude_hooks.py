@@ -16,7 +16,7 @@ UNSUPPORTED = ("if", "args", "async", "asyncRewake")  # Each changes when or how
 
 
 class _Handler(BaseModel):
-    model_config = ConfigDict(extra="allow")
+    model_config = ConfigDict(extra="allow", defer_build=True)
 
     type: str = "command"
     command: str = ""
@@ -30,7 +30,7 @@ class _Handler(BaseModel):
         return next((f"air has no `{key}`" for key in keys), "")
 
 
-class _Group(BaseModel):
+class _Group(BaseModel, defer_build=True):
     matcher: Pattern = ".*"
     hooks: list[_Handler]
 
@@ -41,7 +41,7 @@ class _Group(BaseModel):
         return self.matcher if plain else f".*(?:{self.matcher.removeprefix('(?i)')}).*"
 
 
-class Settings(BaseModel):
+class Settings(BaseModel, defer_build=True):
     """All of the file that air reads."""
 
     hooks: dict[str, list[_Group]] = {}
@@ -62,7 +62,8 @@ def imported(root: Path, contents: dict[str, bytes]) -> Imported:
     """`contents` are by their paths in the project."""
     files = {name: settings_in(root / name, contents[name]) for name in FILES if name in contents}
     found = Imported()
-    if [False, *(each.disabled for each in files.values() if each.disabled is not None)][-1]:
+    switches = [each.disabled for each in files.values() if each.disabled is not None]
+    if switches and switches[-1]:  # The local file outranks the shared one.
         return found
     for name, settings in files.items():
         for event, groups in settings.hooks.items():

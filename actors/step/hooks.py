@@ -128,7 +128,7 @@ class Hooks:
     ) -> Iterator[tuple[Hook, Verdict]]:
         self._commit(HookRan(conversation=self._conversation, key=key))
         launch = self._actor.launch
-        about = about | {"session_id": Path(launch.session).name, "agent_type": launch.role}
+        about = about | {"session_id": launch.session_id, "agent_type": launch.role}
         for hook in hooks:
             verdict = self._runner.run(hook, moment, about, writes)
             if verdict.notice:

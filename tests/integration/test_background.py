@@ -37,15 +37,17 @@ def sleepers(rig):
 
 def test_they_are_bounded_and_outlast_another_commands_timeout(tmp_path):
     with Bench(tmp_path) as bench:
-        bench.call("shell", command="seq 1000000; exit 3", background=True)
-        assert bench.call("shell", command="wait shell:1").text.endswith("1000000\n[exit code 3]")
+        bench.call("shell", command="seq 300000; exit 3", background=True)
+        assert bench.call("shell", command="wait shell:1").text.endswith("300000\n[exit code 3]")
         assert len(bench.workspace.background.chores["shell:1"].text()) < OUTPUT_BYTES + 100
-        assert "999999" in bench.call("grep", pattern="^999999$", path="shell:1").text
+        assert "299999" in bench.call("grep", pattern="^299999$", path="shell:1").text
         for number in range(RUNNING):
             bench.call("shell", command=f"echo $$ > {number}; exec sleep 999", background=True)
         with pytest.raises(ToolError, match="kill shell:2"):
             bench.call("shell", command="true", background=True)
-        bench.call("shell", command="for n in 0 1 2 3; do until [ -s $n ]; do :; done; done")
+        bench.call(
+            "shell", command="for n in 0 1 2 3; do until [ -s $n ]; do sleep .01; done; done"
+        )
         pids = [int((tmp_path / str(number)).read_text()) for number in range(RUNNING)]
 
         assert "timed out" in bench.call("shell", command="sleep 999", timeout=0.01).text
@@ -106,7 +108,7 @@ def test_the_tui_shows_one_and_a_kill_leaves_no_orphan(rig):
     post = Gatepost(does(shell("true")))
     start = does(
         shell("setsid sleep 999 & touch up; wait", background=True),
-        shell("until [ -e up ]; do :; done; rm up"),
+        shell("until [ -e up ]; do sleep .01; done; rm up"),
     )
     rig.script = {"main": [start, post, Reply("Finished.")]}
 

@@ -94,14 +94,10 @@ def test_shell_lines_and_files_pass_trust_and_the_guard(project):
             expand(text, project, policy)
 
 
-def test_in_air_run_and_in_the_tui(rig):
-    lay_out(rig.root, {".claude/commands/fix.md": FIX, "notes.txt": "Mind the gap."})
+def test_in_the_tui(rig):
+    lay_out(rig.root, {".claude/commands/fix.md": FIX})
     lay_out(rig.home, {"commands/mark.md": "Made !`touch made; ls made`."}, git=False)
     rig.script = {"main": [Reply("Noted.")]}
-
-    assert rig.run("/fix 7 high")["outcome"] == "answered"
-    told = rig.requests("main")[0].text
-    assert "Fix issue 7 at high priority" in told and "1|Mind the gap." in told
 
     with rig.terminal("--permissions", "ask") as terminal:
         terminal.wait_for("/help")

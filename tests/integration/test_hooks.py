@@ -172,8 +172,8 @@ def test_a_guard_a_formatter_and_an_end_hook_that_breaks_the_verified_tree(rig):
     assert (rig.root / "src/calc.cpp").read_text() == BROKEN["src/calc.cpp"]
 
 
-def test_an_end_hook_sends_the_model_back_and_a_crash_does_not_repeat_it(rig, tmp_path):
-    lay_out(rig.root, {"a.txt": ""})
+def test_an_end_hook_sends_a_custom_command_back_and_a_crash_does_not_repeat_it(rig, tmp_path):
+    lay_out(rig.root, {".claude/commands/fix.md": "Fix $1: @a.txt", "a.txt": "Mind the gap."})
     run = (
         f"echo >> {tmp_path}/runs; grep -q 'active\": false' && {{ echo More. >&2; exit 2; }}; "
         "kill -9 $(cut -d' ' -f4 /proc/$PPID/stat); sleep 99"  # The spawner's parent is Main.
@@ -181,8 +181,9 @@ def test_an_end_hook_sends_the_model_back_and_a_crash_does_not_repeat_it(rig, tm
     configure(rig, job_end={"run": run, "unsandboxed": True})
     rig.script = {"main": [Reply("Short."), Reply("Longer.")]}
 
-    result = rig.run("Go.")
+    result = rig.run("/fix 7")
 
+    assert all(told in rig.requests("main")[0].text for told in ("Fix 7:", "1|Mind the gap."))
     assert (result["outcome"], result["summary"]) == ("answered", "Longer.")
     assert rig.requests("main")[1].text.endswith("objects: More.")
     assert "not run again" in notices(result)[-1]

@@ -26,7 +26,7 @@ def widths_in(request):
     return [Image.open(io.BytesIO(base64.b64decode(data))).width for data in found]
 
 
-@pytest.mark.parametrize("api", MODELS)
+@pytest.mark.parametrize("api", ["responses", "chat"])  # Messages: below, and test_mcp.py.
 def test_the_users_images_reach_the_worker_and_so_does_one_that_it_reads(rig, api):
     draw(rig, given=11, named=12, opened=13)
     rig.add_chat_provider()

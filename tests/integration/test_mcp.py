@@ -63,6 +63,7 @@ def test_servers_are_used_once_trusted_under_the_guard_and_their_changes_can_be_
     last = rig.requests("executor")[1]
     wrote, unasked, denied, image, long, variables, misspelt, hooked = last.results
     assert '"mcp__files__move_file", "tool_input": {"source": "notes.txt"' in hooked
+    assert f'"session_id": "{result["session"]}"' in hooked
     assert "Successfully wrote" in wrote and "nobody is there" in unasked and "forbids" in denied
     assert "[Image from web/get-tiny-image" in image and "iVBORw0KGgo" in json.dumps(last.body)
     assert len(long) < 40_000 and "artifact:" in long and "Did you mean web/echo" in misspelt
