@@ -245,7 +245,7 @@ class ProcessRunner:
             end, order = None, _Order(self._request(argv, cwd, env), output, timeout, errors, input)
         except UnicodeEncodeError:
             (errors or output)(b"This locale cannot spell the command. Set LC_ALL=C.UTF-8.\n")
-            return Exit(spawner.CANNOT_START)
+            return Exit(1)  # `CANNOT_START` would be reported as a missing program.
         try:
             end = current.run(order, self._wait)
         finally:

@@ -66,19 +66,19 @@ def test_each_fault_is_found_beside_the_others_and_has_a_cure(rig):
     (rig.root / "scripts/.venv/bin/python3").chmod(0o755)
     (rig.home / "permissions.yaml").write_text("mode: auto\nrulez: []\n")
     (rig.home / "config.yaml").write_text("run_on: far\nnodes: {far: {launch: ['false', pw-1]}}\n")
-    (rig.home / "models.yaml").write_text("fast: openai/small\n")
-    del rig.env["OPENAI_API_KEY"]
+    (rig.home / "models.yaml").write_text("fast: anthropic/small\n")
+    del rig.env["ANTHROPIC_API_KEY"]
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         address = f"http://me:pw-1@127.0.0.1:{closed.getsockname()[1]}"
-        rig.env |= {"CXX": "false", "ANTHROPIC_BASE_URL": address}
+        rig.env |= {"CXX": "false", "OPENAI_BASE_URL": address}
         result = rig.air("doctor", "--json")
     failed = {name: c for name, c in by_name(result).items() if c["status"] == "fail"}
     assert result.returncode == 1 and all(check["cure"] for check in failed.values())
     assert "pw-1" not in result.stdout
     assert "-m pip install pytest" in failed.pop("pytest in scripts")["cure"]
     files = {"permissions.yaml", "project.json"}
-    assert set(failed) == {*files, "compiler", "endpoint anthropic", "key openai", "node far"}
+    assert set(failed) == {*files, "compiler", "endpoint openai", "key anthropic", "node far"}
     assert all(f"{name}:2: unknown key" in failed[name]["found"] for name in files)
 
 
@@ -139,13 +139,14 @@ def test_what_a_session_leaves_in_the_logs_the_index_and_a_cast(rig, tmp_path):
 @needs("tmux")
 def test_the_doctor_in_a_tui_with_no_colour(rig):
     rig.env["NO_COLOR"] = "1"
+    del rig.env["ANTHROPIC_API_KEY"]  # As `QUICK` does, and for the doctor too.
     (rig.home / "ui.json").write_text('{"theme": "pink"}')
     with rig.terminal(size=(200, 60)) as terminal:
         terminal.wait_for("ui.json:1: `theme` should be dark or light")
         terminal.type("/doctor")
         terminal.wait_for("check the tools")
         terminal.press("Enter")
-        terminal.wait_for("ok   endpoint anthropic")
+        terminal.wait_for("ok   endpoint openai")
         assert not COLOUR.search(terminal.ansi())
         terminal.press("C-x", "q")
         assert terminal.wait_exit() == 0
