@@ -8,6 +8,7 @@ from toolchain.cpp.files import is_vendored, suffix
 from toolchain.language import languages
 from toolchain.parts import Part, found_in, has_code, is_included, owner
 from toolchain.profile import Edit, Site
+from toolchain.suites.files import in_test_folder
 
 PROSE = frozenset({".md", ".rst", ".adoc"})
 # Projects that air can tell, though only a plugin could build them.
@@ -32,7 +33,7 @@ def changes_by_part(
         if suffix(path) in PROSE or is_vendored(path) or _is_setting(path):
             continue
         part = owner(path, parts)
-        if part is None or _is_left_out(site.root, path, parts):
+        if part is None or _is_unbuilt(path, part) or _is_left_out(site.root, path, parts):
             found.setdefault("", []).append(path)
         elif len(parts) > 1:
             found.setdefault(part.title, []).append(path)
@@ -72,6 +73,10 @@ def _may_lose_a_part(root: Path, edit: Edit, parts: Sequence[Part]) -> bool:
 def _is_setting(path: str) -> bool:
     """Of git, an editor or CI."""
     return path.startswith(".") and not any(one.claims(path) for one in languages().values())
+
+
+def _is_unbuilt(path: str, part: Part) -> bool:
+    return suffix(path) in part.language.unbuilt and not in_test_folder(path)
 
 
 def _is_left_out(root: Path, path: str, parts: Sequence[Part]) -> bool:

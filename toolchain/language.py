@@ -38,6 +38,8 @@ class Language(ABC):
     suffixes: frozenset[str]  # Of its code, in lower case and with the dot.
     configuration: tuple[str, ...] = ()  # Globs for the names of other build and lock files.
     interfaces: tuple[str, ...] = ()  # Globs for the names of files that others build on.
+    # Suffixes of native code that `build` does not compile, so that tests run an old binary.
+    unbuilt: frozenset[str] = frozenset()
 
     def is_present(self, folder: Path) -> bool:
         """Whether a folder that has one of the manifests has something to build or test.
@@ -45,6 +47,11 @@ class Language(ABC):
         A manifest with only a formatter's settings does not count. It starts no process, reads
         a file or two at most, and says yes to a malformed one, so that the build reports it.
         """
+        return True
+
+    def has_tests(self, folder: Path) -> bool:
+        """Asked in a mixed project, which leaves out a part with none. It starts no process,
+        and says yes in doubt."""
         return True
 
     def includes(self, folder: Path, inner: Path) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter, deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from toolchain.profile import Site
 
 DEPTH = 2  # As `web` and `apps/web`. To look deeper would slow every build of a big project.
-FOLDERS_SEARCHED = 2000  # For one file of a language.
+FOLDERS_SEARCHED = 2000  # For one file of a language, or one test.
 NOT_OURS = re.compile(
     r"\..*|node_modules|__pycache__|site-packages|subprojects|contrib|vendored|vcpkg\w*|dist|out"
     r"|target|(cmake-|_)?build([-_].*)?|bazel-.*|docs?|examples?|samples?|demos?|fixtures|templates",
@@ -93,6 +93,9 @@ def found_in(root: Path) -> list[Part]:
                 parts.append(part)
     if len(at_root) == 1 and len(parts) > 1 and not has_code(root, parts[0].language):
         del parts[0]
+    if len(parts) > 1 and not parts[0].folder and parts[0].language.has_tests(root):
+        # Packaging and helpers could vouch for nothing, and would only ask to be set up.
+        parts[1:] = [part for part in parts[1:] if part.language.has_tests(root / part.folder)]
     return _labelled(parts)
 
 
@@ -112,14 +115,23 @@ def owner(path: str, parts: Sequence[Part]) -> Part | None:
 
 
 def has_code(folder: Path, language: Language) -> bool:
+    return has_file(folder, lambda _, name: language.is_code(name))
+
+
+def has_file(folder: Path, wanted: Callable[[Path, str], bool]) -> bool:
+    """`wanted` gets a folder and a file's name. A project too big to search is said to have one."""
     waiting, searched = deque([folder]), 0
     while waiting and (searched := searched + 1) <= FOLDERS_SEARCHED:
         entries = _entries(here := waiting.popleft())
-        if here == folder or GENERATED_MARKS.isdisjoint(entries):
-            if any(language.is_code(name) for name, is_folder in entries.items() if not is_folder):
+        if here == folder or (GENERATED_MARKS.isdisjoint(entries) and ".git" not in entries):
+            if any(wanted(here, name) for name, is_folder in entries.items() if not is_folder):
                 return True
             waiting += [here / name for name in _inner(entries)]
     return bool(waiting)
+
+
+def mentions(file: Path, pattern: re.Pattern[bytes]) -> bool:
+    return file.is_file() and os.access(file, os.R_OK) and bool(pattern.search(file.read_bytes()))
 
 
 def _present(folder: Path, names: Mapping[str, bool]) -> list[str]:

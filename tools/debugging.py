@@ -15,9 +15,9 @@ EXPRESSIONS = 12  # Keeps the answer short.
 
 
 class Debug(Tool):
-    """Build, then investigate. asan, ubsan, tsan: run with that sanitizer. run: under a debugger,
-    to a breakpoint, crash or hang. core: open a core file. pty: run in a terminal. guide: how to
-    screenshot a GUI or capture traffic."""
+    """Build, then investigate C or C++. asan, ubsan, tsan: run with that sanitizer. run: under a
+    debugger, to a breakpoint, crash or hang. core: open a core file. pty: run in a terminal. guide:
+    how to screenshot a GUI or capture traffic."""
 
     name = "debug"
     recovery = "never"

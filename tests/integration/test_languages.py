@@ -1,5 +1,6 @@
 """The Python, Rust and JavaScript profiles, against the real programs."""
 
+import json
 import os
 import subprocess
 import sys
@@ -93,6 +94,32 @@ def test_later(): pass
     assert green.cases_named("passed") == ["tests/test_calc.py::test_add"]
 
 
+def test_a_flaky_case_is_named_and_an_outdated_installed_copy_is_no_pass(bench):
+    moody = """\
+import os, calc
+def test_moody():
+    if not os.path.exists("seen"):
+        open("seen", "w").write(1)
+def test_wrong(): assert False
+"""
+    site = bench.site(PYTHON_FILES | {"tests/test_calc.py": moody})
+    make_environment(bench.root)
+
+    red = PYTHON.profile(site).test()
+    installed = {
+        "calc.py": "",
+        "calc-1.dist-info/METADATA": "Name: calc\n",
+        "calc-1.dist-info/RECORD": "calc.py,,\n",
+        "calc-1.dist-info/direct_url.json": json.dumps({"url": bench.root.as_uri()}),
+    }
+    lay_out(next(bench.root.glob(".venv/lib/*/site-packages")), installed, git=False)
+    stale = PYTHON.profile(site).test("moody")
+
+    assert red.cases_named("flaky") == ["tests/test_calc.py::test_moody"]
+    assert red.cases_named("failed") == ["tests/test_calc.py::test_wrong"]
+    assert not stale.green and "installed copy of calc.py" in stale.problem
+
+
 def test_python_reports_a_syntax_error_and_what_ruff_finds(bench):
     site = bench.site(PYTHON_FILES | {"bad.py": "\nx = (\n", "idle.py": "import os\n"})
     make_environment(bench.root)
@@ -157,13 +184,14 @@ def test_a_failing_rust_test_that_is_rewritten_in_place_is_weakened(bench):
 def test_a_js_copy_tests_its_own_workspace_member(bench, tmp_path):
     bench.site(JS_FILES | {"calc/index.js": "exports.add = () => 5;\n"})
     link_package(bench.root, "calc", "../calc")
-    more = {"bad.test.js": "\nrequire('./absent');\n", "empty.test.js": ""}
+    more = {"bad.test.js": "\nrequire('absent');\n", "empty.test.js": ""}
     copy = bench.site(JS_FILES | more, tmp_path / "copy")
 
     red = JS.profile(copy).test()
 
     assert red.cases_named("failed") == ["bad.test.js", "calc.test.js::adds"]
     assert places(red) == [("bad.test.js", 2), ("calc.test.js", 4)] and not red.count("passed")
+    assert "If absent is a dependency, run `npm install`" in render_tests(red)
     assert JS.profile(copy).test(names=["calc.test.js", "new.test.js"]).total == 1
 
 

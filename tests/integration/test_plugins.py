@@ -59,6 +59,16 @@ class Boom(Peek):
     def call(self, workspace):
         raise KeyError("gone")
 '''
+FAULTY = """
+from toolchain.language import Language
+
+class Go(Language):
+    title, manifests, suffixes = "Go", ("go.mod",), frozenset({".go"})
+    def describe(self, folder): return "Go."
+    def profile(self, site): raise KeyError("gone")
+
+GO = Go()
+"""
 
 
 def environment(folder):
@@ -180,3 +190,13 @@ def test_a_broken_plugin_is_named_and_leaves_other_commands_alone(rig, code, poi
     assert refused.returncode == 2 and "The package air-acme is broken" in refused.stderr
     assert fault in refused.stderr and "Traceback" not in refused.stderr
     assert rig.air("ps").returncode == 0
+
+
+def test_an_exception_in_a_plugins_profile_names_the_plugin(rig):
+    add_package(rig, FAULTY, "[aircoding.languages]\ngo = acme:GO\n")
+    projects.lay_out(rig.root, {"go.mod": ""})
+
+    refused = rig.air("test")
+
+    assert refused.returncode == 2 and "air-acme is broken" in refused.stderr
+    assert "KeyError('gone')" in refused.stderr and "Traceback" not in refused.stderr

@@ -7,7 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from toolchain.cpp.files import HEADERS, UNITS
 from toolchain.language import Language, Trial
+from toolchain.parts import mentions
 
 if TYPE_CHECKING:
     from toolchain.profile import Analyzer, Profile, Site
@@ -15,6 +17,8 @@ if TYPE_CHECKING:
 WORK = re.compile(
     rb'"(?:(?:test|build|type-?check)"\s*:\s*"(?!echo \\"Error: no test)|workspaces")'
 )
+TESTS = re.compile(rb'"test"\s*:\s*"(?!echo [^&]*(?:&& exit \d)?"\s*[,}])')
+WORKSPACES = re.compile(rb'"workspaces"')
 
 
 class JavaScript(Language):
@@ -23,15 +27,23 @@ class JavaScript(Language):
     suffixes = frozenset({".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"})
     configuration = ("tsconfig*.json", "pnpm-workspace.yaml", "pnpm-lock.yaml", "package-lock.json")
     interfaces = ("*.d.ts",)
+    unbuilt = UNITS | HEADERS
 
     def is_present(self, folder: Path) -> bool:
         others = ("tsconfig.json", "pnpm-workspace.yaml")
         has_work = WORK.search((folder / "package.json").read_bytes())
         return bool(has_work) or any((folder / name).exists() for name in others)
 
+    def has_tests(self, folder: Path) -> bool:
+        return mentions(folder / "package.json", TESTS)
+
     def includes(self, folder: Path, inner: Path) -> bool:
         """A workspace with no `test` script of its own leaves the testing to its members."""
-        return bool(re.search(rb'"test"\s*:\s*"(?!echo )', (folder / "package.json").read_bytes()))
+        is_workspace = (
+            mentions(folder / "package.json", WORKSPACES)
+            or (folder / "pnpm-workspace.yaml").exists()
+        )
+        return self.has_tests(folder) and (is_workspace or not self.has_tests(inner))
 
     def describe(self, folder: Path) -> str:
         return "JavaScript; air runs package.json's typecheck, build and test scripts."

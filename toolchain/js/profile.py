@@ -30,6 +30,7 @@ SCRIPT = "test script"  # Stands for the test where a result belongs to no file.
 VITEST = re.compile(r"(?:^|[\s/])vitest(?:\s[^&|;]*)?$")  # Last, so that arguments reach it.
 NODE = re.compile(r"\s--test(?![\w-])")
 PLAIN_NODE = re.compile(r"((?:node|tsx)(?: [^&|;$]*)? --test(?: --[\w-]+=\S+)*)(?: [^-&|;$ ]\S*)*")
+MISSING = re.compile(r"Cannot find (?:module|package) '([\w@][^']*)'")
 NOTHING_RAN = re.compile(r"\s*(?:0 passing|No tests? (?:files )?found)")
 
 
@@ -141,6 +142,7 @@ class JsProfile(SuiteProfile):
         if not results.suites and any(map(NOTHING_RAN.match, results.tail)):
             return
         results.account_for(SCRIPT, ended, failure("\n".join(results.tail))[1])
+        results.add_cure(MISSING, f"run `{self._manager} install`")
         if not (results.suites or vitest or "AIR_EVENTS" in variables):
             results.note(SCRIPT, SCRIPT, "passed", transcript.seconds)
 

@@ -30,6 +30,9 @@ class Environment:
         # Before any copy of the project that was installed for good.
         source = (root / "src").is_dir() and not (root / "src/__init__.py").exists()
         path = [self.folder, *[root / "src"] * source, os.environ.get("PYTHONPATH")]
+        # The whole project's, as one part may import another.
+        tree = Path(os.path.commonpath([root, self._site.build_root]))
+        checkout = self._site.checkout.resolve().joinpath(os.path.relpath(tree, root))
         return {
             "PATH": os.pathsep.join([str(self.python.parent), *os.get_exec_path()]),
             "PYTHONPATH": os.pathsep.join(str(entry) for entry in path if entry),
@@ -37,8 +40,8 @@ class Environment:
             "PYTHONDONTWRITEBYTECODE": "",
             "HYPOTHESIS_STORAGE_DIRECTORY": str(self.folder / "hypothesis"),
             "COVERAGE_FILE": str(self.folder / "coverage"),
-            "AIR_CHECKOUT": str(self._site.checkout.resolve()),
-            "AIR_TREE": str(root),
+            "AIR_CHECKOUT": os.path.normpath(checkout),
+            "AIR_TREE": str(tree),
             "NO_COLOR": "1",
         }
 

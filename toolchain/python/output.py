@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from bus.messages.evidence import SEPARATOR
-from toolchain.profile import Exit
+from toolchain.profile import Exit, Unavailable
 from toolchain.suites.results import Frame, Results
 
 RUNNER = "pytest"  # Stands for the test where a failure belongs to no file.
@@ -24,6 +24,11 @@ def read_events(events: Iterable[dict[str, Any]], ended: Exit, results: Results)
         test, _, case = node.partition(SEPARATOR)
         if kind == "collected":
             waiting = set(event["nodes"])
+        elif kind == "stale":
+            raise Unavailable(
+                f"The tests import an installed copy of {node}, which differs from its source. "
+                "Install the package as editable, with `pip install -e` or `uv sync`."
+            )
         elif kind == "started":
             waiting.discard(node)
             running[node] = None

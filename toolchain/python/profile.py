@@ -69,7 +69,7 @@ class PythonProfile(SuiteProfile):
         read_events(events(environment.folder / "events"), ended, results)
         if ended.code != NO_TESTS:
             results.account_for(RUNNER, ended, traceback("\n".join(results.tail))[1])
-        self._add_cures(results)
+        results.add_cure(MISSING, f"install it for {environment.python}; air installs none")
 
     def _is_module(self, path: str) -> bool:
         """Templates and samples need not be valid, and pytest reports on the tests itself."""
@@ -78,10 +78,3 @@ class PythonProfile(SuiteProfile):
             return False
         folders = list(file.parents)[:-1]
         return all(str(f) == "src" or (self.root / f / "__init__.py").exists() for f in folders)
-
-    def _add_cures(self, results: Results) -> None:
-        for suite in results.suites.values():
-            for _, found in suite.failures:
-                if missing := MISSING.search("\n".join([found.message, *found.notes])):
-                    cure = f"If {missing[1]} is a dependency, install it for "
-                    found.notes.insert(0, f"{cure}{self._environment.python}; air installs none.")

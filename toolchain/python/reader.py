@@ -13,12 +13,11 @@ from tree_sitter import Node
 
 from toolchain.checks import Case
 from toolchain.findings import read_text, text_of
-from toolchain.python.language import PYTHON
+from toolchain.python.language import PYTHON, TEST_FILE
 from toolchain.suites.audit import DOCUMENTED, Rules, table
 from toolchain.suites.files import in_test_folder
 from toolchain.suites.syntax import CONSTANT, Grammar, parse, read_cases, text
 
-TEST_FILE = re.compile(r"(?:test_.*|.*_test|tests?|conftest)\.py")
 EXAMPLE = re.compile(r'^[ \t]*>>> .*(?:\n(?![ \t]*(?:>>>|"""|$)).*)*', re.MULTILINE)
 MUTE = re.compile(
     r"^# ?(?:mypy: ?ignore-errors|(?:ruff|flake8): ?noqa.*|type: ?ignore)"

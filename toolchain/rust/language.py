@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from toolchain.language import Language, Trial
+from toolchain.parts import has_file, mentions
 
 if TYPE_CHECKING:
     from toolchain.profile import Analyzer, Profile, Site
 
 HOMES = ("CARGO_HOME", "RUSTUP_HOME")
+TEST = re.compile(rb"#\[[\w:]*test|//[/!] *```|\[\[test\]\]")
 
 
 class Rust(Language):
@@ -20,6 +23,16 @@ class Rust(Language):
     manifests = ("Cargo.toml",)
     suffixes = frozenset({".rs"})
     configuration = ("rust-toolchain*", "*clippy.toml")
+
+    def has_tests(self, folder: Path) -> bool:
+        return has_file(folder, lambda at, name: self.claims(name) and mentions(at / name, TEST))
+
+    def includes(self, folder: Path, inner: Path) -> bool:
+        """cargo builds a dependency that is no member, but does not run its tests."""
+        from toolchain.rust.crates import crates_of
+
+        crates = crates_of(folder)
+        return inner in crates.members or (inner in crates.built and not self.has_tests(inner))
 
     def describe(self, folder: Path) -> str:
         return "Rust; air runs cargo, offline, on the whole workspace and its doc tests."

@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
-from bus.messages.evidence import SEPARATOR, BuildResult, TestResult
+from bus.messages.evidence import SEPARATOR, BuildResult, TestCase, TestResult
 from toolchain.findings import Finding, Tree
+from toolchain.flaky import RERUN_SECONDS, may_be_flaky, with_rerun
 from toolchain.language import Language
 from toolchain.profile import Audit, Edit, Exit, Site, Unavailable
 from toolchain.suites.audit import Reader, audit
@@ -96,12 +97,14 @@ class SuiteProfile(ABC):
             re.compile(asked)
             with self.prepared():
                 self.run(selection, transcript, results)
+                tests = results.tests(selection.takes)
+                if not names:  # Those are asked of a copy, where a failure is all that counts.
+                    tests = self._with_flaky(tests, transcript.seconds)
         except re.error as error:
             problem = f"The filter is not a regular expression: {error}."
             return result.model_copy(update={"problem": problem})
         except Unavailable as error:
             return result.model_copy(update={"problem": str(error), "incomplete": True})
-        tests = results.tests(selection.takes)
         nothing = "No test's or case's name matches." if asked else self.no_tests
         return TestResult(
             build=result.build,
@@ -113,6 +116,18 @@ class SuiteProfile(ABC):
             cases=tests,
             log=transcript.keep("test log"),
         )
+
+    def _with_flaky(self, tests: list[TestCase], seconds: float) -> list[TestCase]:
+        """One more run for all that failed, as a runner is slow to start."""
+        suspects = [test for test in tests if may_be_flaky(test)]
+        spared = sum(test.seconds for test in tests if not may_be_flaky(test))
+        expected = max(seconds - spared, sum(test.seconds for test in suspects))
+        if not suspects or expected > RERUN_SECONDS or any(t.ending == "hang" for t in tests):
+            return tests
+        selection, results = Selection(names=[test.name for test in suspects]), Results(self.tree)
+        self.run(selection, Transcript(self.site), results)
+        again = {test.name: test for test in results.tests(selection.takes)}
+        return [with_rerun(t, again[t.name]) if t.name in again else t for t in tests]
 
     def audit(self, edits: Sequence[Edit], start: Callable[[], Site]) -> Audit:
         return audit(self.reader(), edits, lambda: type(self)(start()).test(), self.test)

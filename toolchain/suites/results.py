@@ -1,6 +1,7 @@
 """Gathers what a test runner says of single cases into tests."""
 
 import json
+import re
 import signal
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
@@ -84,6 +85,13 @@ class Results:
         elif ended.code and not any(suite.failures for suite in suites):
             last = [line for line in self.tail if line.strip()][1 - MESSAGE_LINES :]
             self.fail(name, "", [f"failed with exit code {ended.code}", *last], stack)
+
+    def add_cure(self, missing: re.Pattern[str], cure: str) -> None:
+        """To each failure that names a module which was not found."""
+        for suite in self.suites.values():
+            for _, found in suite.failures:
+                if module := missing.search("\n".join([found.message, *found.notes])):
+                    found.notes.insert(0, f"If {module[1]} is a dependency, {cure}.")
 
     def tests(self, wanted: Callable[[str, str], bool]) -> list[TestCase]:
         found = (self._test(name, suite, wanted) for name, suite in self.suites.items())

@@ -11,12 +11,12 @@ from toolchain.cpp.system import Launch
 from toolchain.cpp.testing import undefined
 from toolchain.cpp.testing.frameworks import framework_of, list_quickly, narrowed
 from toolchain.findings import read_text
+from toolchain.flaky import RERUN_SECONDS, may_be_flaky, with_rerun
 from toolchain.profile import Site
 
 RERUNS = 2
 # These keep a run in which much fails from taking several times as long.
 RERUN_TESTS = 10
-RERUN_SECONDS = 20
 DEBUGGED = 3
 
 Run = Callable[[Sequence[str]], list[TestCase]]
@@ -104,17 +104,14 @@ def _with_flaky(tests: list[TestCase], run: Run) -> list[TestCase]:
     """Reruns whole tests, as a case may fail only after another."""
     by_name = {test.name: test for test in tests}
     seconds: float = RERUN_SECONDS
-    suspects = [test for test in tests if test.status == "failed" and test.ending != "hang"]
+    suspects = filter(may_be_flaky, tests)
     for test in sorted(suspects, key=lambda test: test.seconds)[:RERUN_TESTS]:
         for _ in range(RERUNS):
-            failing = [name for name, outcome in test.outcomes.items() if outcome == "failed"]
-            if not failing or test.seconds > seconds:
+            if "failed" not in test.outcomes.values() or test.seconds > seconds:
                 break
             again = next(one for one in run([test.name]) if one.name == test.name)
             seconds -= again.seconds
-            outcomes = again.outcomes
-            flaky = [n for n in failing if "passed" in (again.status, outcomes.get(n))]
-            test = by_name[test.name] = test.model_copy(update={"flaky": [*test.flaky, *flaky]})
+            test = by_name[test.name] = with_rerun(test, again)
     return list(by_name.values())
 
 
