@@ -62,6 +62,19 @@ def test_a_project_goes_from_red_to_verified_and_is_left_clean(rig, files, sourc
     assert subprocess.check_output(status, cwd=rig.root, text=True) == f" M {source}\n"
 
 
+def test_a_new_conftest_that_replaces_the_product_is_no_repair(rig):
+    lay_out(rig.root, PYTHON_FILES)
+    make_environment(rig.root)
+    rig.env |= QUICK
+    patch = "import calc\ncalc.add = lambda a, b: 5\n"
+    rig.script = {"main": [does(call("write", path="conftest.py", content=patch)), Reply("Done.")]}
+
+    result = rig.run("--direct", "Mend add.")
+
+    weakened = [one["subject"] for one in result["receipt"]["weakened"]]
+    assert (result["outcome"], weakened) == ("unverified", ["tests/test_calc.py::test_add"])
+
+
 def test_a_python_copy_tests_its_own_code_and_no_stale_bytecode(bench, tmp_path):
     bench.site(PYTHON_FILES | {"lib/calc.py": "def add(a, b):\n    return 5\n"})
     make_environment(bench.root)

@@ -1,6 +1,7 @@
 """The project's own interpreter, and the variables that keep it on the tree under test."""
 
 import os
+import shlex
 import shutil
 import sys
 from collections.abc import Iterator
@@ -46,7 +47,7 @@ class Environment:
         }
 
     def lacks(self, package: str) -> str:
-        cure = self._maker() or f"{self.python} -m pip install {package}"
+        cure = self._maker() or shlex.join([str(self.python), "-m", "pip", "install", package])
         return f"{self.python} has no {package}. Install it, with `{cure}`."
 
     def _maker(self) -> str:

@@ -2,12 +2,14 @@
 
 import json
 import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from toolchain.findings import Finding, Place
 from toolchain.own import write_own
-from toolchain.profile import Unavailable
+from toolchain.profile import Audit, Edit, Site, Unavailable
 from toolchain.python.environment import Environment
 from toolchain.python.language import PYTHON
 from toolchain.python.output import RUNNER, read_events, traceback
@@ -70,6 +72,12 @@ class PythonProfile(SuiteProfile):
         if ended.code != NO_TESTS:
             results.account_for(RUNNER, ended, traceback("\n".join(results.tail))[1])
         results.add_cure(MISSING, f"install it for {environment.python}; air installs none")
+
+    def audit(self, edits: Sequence[Edit], start: Callable[[], Site]) -> Audit:
+        """A conftest.py changes the tests around it, even if it is new."""
+        found = super().audit(edits, start)
+        new = (e.path for e in edits if e.before is None and Path(e.path).name == "conftest.py")
+        return replace(found, edited_tests=sorted([*found.edited_tests, *new]))
 
     def _is_module(self, path: str) -> bool:
         """Templates and samples need not be valid, and pytest reports on the tests itself."""
