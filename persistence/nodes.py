@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field, PositiveFloat, model_validator
 
 PACKAGES = ("actors", "bus", "persistence", "toolchain", "tools", "ui")
 NOT_INSTALLED = 127
-NAME = r"[A-Za-z0-9][\w.-]{0,39}"
+NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,39}"  # A counted \w takes 4 MB in pydantic.
 DESTINATION = r"[^\s-]\S*"
 # The cluster has no terminal, so ssh must fail rather than ask. Nothing of ours is forwarded.
 SSH = ("ssh", "-T", "-a", "-x", "-o", "BatchMode=yes", "-o", "ConnectTimeout=15")

@@ -14,7 +14,7 @@ MOST_TASKS = 100  # Keeps a runaway plan from spending the budget on overhead.
 
 
 class PlannedTask(BaseModel, extra="forbid", frozen=True, coerce_numbers_to_str=True):
-    id: str = Field(pattern=r"^\w[\w.-]{0,39}$")
+    id: str = Field(pattern=r"^\w[\w.-]*$", max_length=40)
     goal: str = Field(min_length=1)
     write_area: list[str] = Field(description="Every file, folder or glob that it may change")
     depends_on: list[str] = []

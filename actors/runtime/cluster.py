@@ -1,13 +1,11 @@
 """A running cluster, seen from outside: start one, or find one and visit it."""
 
-import os
 import socket
-import subprocess
 from collections.abc import Collection
 from pathlib import Path
 from typing import Self
 
-from actors.runtime import boot
+from actors.runtime import origin
 from bus.codec import BadMessage
 from bus.line import Line
 from bus.messages.base import Message
@@ -32,9 +30,9 @@ class ClusterGone(Exception):
 
 class Cluster:
     def __init__(
-        self, session: Session, line: Line, process: subprocess.Popen[bytes] | None = None
+        self, session: Session, line: Line, await_end: origin.AwaitEnd | None = None
     ) -> None:
-        self.session, self.line, self._process = session, line, process
+        self.session, self.line, self._await_end = session, line, await_end
         if not isinstance(ready := self._hear(), ClusterReady):
             raise self._gone(ready)
         self.addresses = Addresses(Path(ready.sockets))
@@ -43,21 +41,13 @@ class Cluster:
     def start(cls, order: OpenCluster, secret_variables: Collection[str]) -> Self:
         session = Session(Path(order.session))
         ours, theirs = socket.socketpair()
-        with theirs, session.log.open("ab") as log:
-            process = subprocess.Popen(
-                boot.command("actors.runtime.supervisor:main", theirs.fileno()),
-                # Removing them after a fork would leave them in /proc.
-                env={name: v for name, v in os.environ.items() if name not in secret_variables},
-                cwd=order.root,
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                pass_fds=[theirs.fileno()],
-                start_new_session=True,
-            )
+        # A fork keeps our command line, which a cluster that outlives us must not answer to.
+        bear = origin.fork if order.tied and origin.can_fork() else origin.spawn
+        with theirs:
+            await_end = bear(theirs.fileno(), order.root, session.log, secret_variables)
         line = Line(ours)
         line.send(order)
-        return cls(session, line, process)
+        return cls(session, line, await_end)
 
     @classmethod
     def find(cls, session: Session) -> Self | None:
@@ -88,8 +78,8 @@ class Cluster:
         ended = False
         while (message := self._hear()) is not None:
             ended = isinstance(message, ClusterEnded)
-        if self._process and (ended or not if_alone):
-            self._process.wait()
+        if self._await_end and (ended or not if_alone):
+            self._await_end()
         self.leave()
         return ended
 
