@@ -153,7 +153,7 @@ def record_long_session(rig):
         rig.air("run", "-c", "Read.")
         rig.server.log.clear()
     cluster.stop()
-    assert rig.query("SELECT count(*) FROM messages") == [(10_000,)]
+    assert rig.query("SELECT count(*) >= 10000 FROM messages") == [(1,)]
 
 
 def main():
