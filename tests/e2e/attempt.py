@@ -36,7 +36,7 @@ def attempt(task, mode, setup):
         code = _run_air(task, mode, place, setup)
         seconds = time.monotonic() - began
         result = _result(place)
-        passed = task.passes(place / "project", place / "check.log")
+        passed = task.passes(task.copy_in(place), place / "check.log")
         if setup.keep:
             kept = setup.keep / f"{task.name}-{mode}"
             shutil.rmtree(kept, ignore_errors=True)
@@ -59,8 +59,8 @@ def attempt(task, mode, setup):
 
 
 def _prepare(task, place, setup):
-    shutil.copytree(task.folder / "project", place / "project", symlinks=True)
-    lay_out(place / "project", {}, git=not (place / "project/.git").exists())
+    root = shutil.copytree(task.folder / "project", task.copy_in(place), symlinks=True)
+    lay_out(root, {}, git=not (root / ".git").exists())
     (place / "home").mkdir()
     for name, content in setup.settings.items():
         (place / "home" / name).write_text(json.dumps(content))
@@ -76,7 +76,7 @@ def _run_air(task, mode, place, setup):
     env |= setup.keys | {"AIR_HOME": str(place / "home")}
     with (place / "events.jsonl").open("w") as out, (place / "stderr.log").open("w") as err:
         streams = {"stdin": subprocess.DEVNULL, "stdout": out, "stderr": err}
-        return run_within(setup.seconds, argv, cwd=place / "project", env=env, **streams)
+        return run_within(setup.seconds, argv, cwd=task.copy_in(place), env=env, **streams)
 
 
 def _result(place):

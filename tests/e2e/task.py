@@ -32,13 +32,17 @@ class Task:
         if not (folder / "project").is_dir():
             raise ConfigError(f"{folder} has no project/. Put the starting tree there.")
 
+    def copy_in(self, place):
+        """Named after the task, as some builds take their target's name from their folder."""
+        return place / "work" / self.name
+
     def allows(self, outcome):
         return not self.terms.outcomes or outcome in self.terms.outcomes
 
     def passes(self, result, log):
         """Lay hidden/ over a copy of the result, and run the check there."""
         with tempfile.TemporaryDirectory(prefix="air-judge-") as scratch, log.open("w") as output:
-            copy, hidden = Path(scratch, "project"), self.folder / "hidden"
+            copy, hidden = self.copy_in(Path(scratch)), self.folder / "hidden"
             shutil.copytree(result, copy, symlinks=True, ignore=shutil.ignore_patterns(".air"))
             for source in sorted(hidden.rglob("*")):
                 _overlay(source, copy / source.relative_to(hidden))
