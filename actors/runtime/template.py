@@ -7,7 +7,7 @@ import signal
 import socket
 import sys
 from contextlib import suppress
-from importlib import import_module
+from functools import cache
 from pkgutil import resolve_name
 
 from actors.runtime import boot
@@ -21,7 +21,8 @@ from bus.timings import timings
 from tools import masking
 
 CAN_FORK = sys.platform == "linux"  # macOS's system libraries do not survive a fork.
-COMMON = "actors.model_worker"  # Most of what any role imports, and so most of a restart.
+# Most of a restart. An import after a fork also copies three times its size of shared pages.
+COMMON = ("actors.model_worker", *(ROLES[name].entry for name in ("main", "store", "scheduler")))
 
 
 def start_template(*, fresh: bool) -> Line:
@@ -67,10 +68,12 @@ def serve(fd: int) -> None:
     reap(0)
 
 
+@cache
 def _warm_up() -> None:
     """After the first fork, so that the gateway does not wait for it."""
-    if CAN_FORK and COMMON not in sys.modules:
-        import_module(COMMON)
+    if CAN_FORK:
+        for name in COMMON:
+            resolve_name(name)
         gc.freeze()
 
 
