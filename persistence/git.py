@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from persistence.atomic import put
 from persistence.errors import StorageError
 
 Pulse = Callable[[], object]  # Called often during long work; what it raises ends that work.
@@ -87,14 +88,6 @@ def create_repository(store: Path) -> None:
     for folder in ("objects", "refs", "info"):
         (store / folder).mkdir(parents=True, exist_ok=True)
     put(store / "HEAD", "ref: refs/heads/main\n")
-
-
-def put(path: Path, text: str) -> None:
-    """Write a small file, unless it already holds `text`. A reader never sees half of it."""
-    if not (path.exists() and path.read_bytes() == text.encode()):
-        draft = path.with_name(f"{path.name}.{os.urandom(4).hex()}")
-        draft.write_text(text)
-        draft.replace(path)
 
 
 def split(listing: bytes) -> list[bytes]:

@@ -2,8 +2,9 @@
 
 import os
 
+from persistence.atomic import put
 from persistence.errors import StorageError
-from persistence.git import Git, create_repository, no_pulse, put
+from persistence.git import Git, create_repository, no_pulse
 from persistence.layout import Project
 from persistence.listing import OWN_STATE, enclosing_repository
 

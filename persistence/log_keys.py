@@ -7,13 +7,12 @@ from typing import TypeAlias
 
 import pyrage
 
+from persistence.atomic import put, write_private
 from persistence.errors import ConfigError
-from persistence.git import put
 from persistence.layout import home
 from persistence.locks import locked
-from persistence.settings_text import content_of
+from persistence.settings.parsing import content_of
 from persistence.text import decode
-from persistence.tickets import write_private
 
 Identity: TypeAlias = pyrage.x25519.Identity
 Recipient: TypeAlias = pyrage.x25519.Recipient | pyrage.ssh.Recipient

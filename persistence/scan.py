@@ -7,7 +7,7 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from persistence.git import put
+from persistence.atomic import put
 from persistence.layout import Project
 
 SECONDS = 15.0

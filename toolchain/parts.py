@@ -18,7 +18,7 @@ from toolchain.language import Language, languages
 from toolchain.own import own_folder
 
 if TYPE_CHECKING:
-    from persistence.project_file import BuildSettings
+    from persistence.settings.project_file import BuildSettings
     from toolchain.profile import Site
 
 DEPTH = 2  # As `web` and `apps/web`. To look deeper would slow every build of a big project.

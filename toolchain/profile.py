@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Protocol
 
 from bus.messages.evidence import Artifact, BuildResult, Diagnostic, TestResult, Weakening
-from persistence.project_file import BuildSettings
+from persistence.settings.project_file import BuildSettings
 
 
 class Unavailable(Exception):

@@ -12,7 +12,7 @@ from toolchain.cpp.systems import systems, systems_in
 from toolchain.language import languages
 
 if TYPE_CHECKING:
-    from persistence.project_file import BuildSettings
+    from persistence.settings.project_file import BuildSettings
     from toolchain.parts import Part
     from toolchain.profile import Profile, Site
 
@@ -90,6 +90,6 @@ def assumption(root: Path) -> str:
 
 
 def _settings(root: Path) -> BuildSettings:
-    from persistence.project_file import build_settings
+    from persistence.settings.project_file import build_settings
 
     return build_settings(Project(root))

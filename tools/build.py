@@ -8,7 +8,7 @@ from bus.messages.conversation import ToolOutput
 from bus.messages.evidence import BuildResult, Diagnostic, TestResult
 from bus.messages.policy import Amendment, Confinement, Grants
 from persistence.layout import Project
-from persistence.project_file import remember_system
+from persistence.settings.project_file import remember_system
 from toolchain.cpp.systems import systems
 from toolchain.profiles import assumption, undecided
 from toolchain.report import render_build, render_tests

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from actors.stages.names import split
 from bus.messages.policy import Policy
 from persistence.errors import ConfigError
-from persistence.frontmatter import Document, IsPrivate, entries, read_loosely
 from persistence.layout import Project, home
+from persistence.settings.frontmatter import Document, IsPrivate, entries, read_loosely
 
 if TYPE_CHECKING:
     from tools.guard.verdicts import Confirm

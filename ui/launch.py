@@ -12,13 +12,13 @@ from bus.messages.cluster import OpenCluster
 from bus.messages.conversation import ModelChosen
 from bus.messages.settings import ModelSettings
 from bus.messages.store import Fetch
-from persistence import config
 from persistence.errors import ConfigError
 from persistence.layout import PROJECT_FILE, Project, Session
 from persistence.local import prepare_local
-from persistence.permissions import refuse_shipped_state
-from persistence.project_file import parse_project_file
 from persistence.secrets import secret_files, secret_variables, secrets_in
+from persistence.settings.models import key_variables, load_keys, load_models, require_keys
+from persistence.settings.permissions import refuse_shipped_state
+from persistence.settings.project_file import parse_project_file
 from persistence.text import printable
 from toolchain.cpp.systems import systems
 from toolchain.language import languages
@@ -50,7 +50,7 @@ def models_for(session: Session | None, choice: str | None) -> ModelSettings:
             for entry in journal.read(Fetch(stream="job", types=[ModelChosen.type])):
                 assert isinstance(entry.message, ModelChosen)
                 choice = entry.message.model
-    return config.load_models(choice)
+    return load_models(choice)
 
 
 def known_secrets(project: Project, models: ModelSettings | None = None) -> dict[str, str]:
@@ -58,7 +58,7 @@ def known_secrets(project: Project, models: ModelSettings | None = None) -> dict
     secrets = secret_variables(os.environ)
     for file in (*secret_files(project.root), *secret_files(Path.home() / ".ssh", folders=1)):
         secrets |= secrets_in(file)
-    for provider, key in config.load_keys(models).items() if models else ():
+    for provider, key in load_keys(models).items() if models else ():
         secrets.setdefault(key, f"{provider} key")
     masking.learn(secrets)
     return secrets
@@ -68,8 +68,8 @@ def start_cluster(
     project: Project, session: Session | None, models: ModelSettings, *, tied: bool
 ) -> Cluster:
     """With no `session`, a new one."""
-    keys = config.load_keys(models)
-    config.require_keys(models, keys)
+    keys = load_keys(models)
+    require_keys(models, keys)
     if printable(str(project.root)) != str(project.root):
         raise ConfigError(f"The path {str(project.root)!r} is not UTF-8. Rename the folder.")
     if (project.root / PROJECT_FILE).exists():  # Now, and not only at the gate.
@@ -86,7 +86,7 @@ def start_cluster(
         secrets=known_secrets(project, models),
         tied=tied,
     )
-    return Cluster.start(order, config.key_variables(models))
+    return Cluster.start(order, key_variables(models))
 
 
 def cluster_for(

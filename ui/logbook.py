@@ -6,9 +6,9 @@ from contextlib import suppress
 
 from actors.runtime.logbook import open_logs, record, seal
 from bus.timings import timings
-from persistence.config import saved_keys
 from persistence.errors import ConfigError
 from persistence.secrets import secret_variables
+from persistence.settings.models import saved_keys
 from tools import masking
 
 log = logging.getLogger(__name__)

@@ -3,12 +3,12 @@
 from actors.context.profiling import ask_for_profile, evident_profile
 from actors.runtime.cluster import Cluster, ClusterGone
 from bus.client import Refused
-from persistence import profile
 from persistence.errors import ConfigError
 from persistence.layout import PROJECT_FILE, Project
 from persistence.local import prepare_local
-from persistence.profile import FIELDS, UNKNOWN
 from persistence.scan import Scan, scan_project
+from persistence.settings import profile
+from persistence.settings.profile import FIELDS, UNKNOWN
 from ui.inert import one_line
 from ui.link import Link
 from ui.words import spending

@@ -3,8 +3,8 @@
 from collections.abc import Collection
 
 from persistence.errors import StorageError
+from persistence.history.undo import History, Move
 from persistence.layout import Project
-from persistence.undo import History, Move
 from ui.inert import one_line
 from ui.sessions import summarise
 

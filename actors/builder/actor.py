@@ -47,9 +47,9 @@ from bus.messages.worktrees import MergeTask, PlaceTask, ReleaseWorktree, Settle
 from persistence.disk import is_disk_fault
 from persistence.errors import ConfigError, StorageError
 from persistence.git import Pulse
+from persistence.history.snapshots import Snapshots
 from persistence.layout import Project
-from persistence.snapshots import Snapshots
-from persistence.transfer import chunk_of
+from persistence.nodes.transfer import chunk_of
 from persistence.worktrees.slots import Slot
 from tools.host import Interrupted
 from tools.runner import plain_wait

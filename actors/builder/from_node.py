@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 
 from bus.messages.nodes import Chunk, Land, Landed, Pack
 from persistence.errors import StorageError
+from persistence.history.merging import adds_markers
+from persistence.history.snapshots import Snapshots
+from persistence.history.states import state_of
 from persistence.layout import Project
-from persistence.merging import adds_markers
-from persistence.snapshots import Snapshots
-from persistence.states import state_of
-from persistence.transfer import checked, receive
+from persistence.nodes.transfer import checked, receive
 from persistence.worktrees.landing import Changes, Landing
 from persistence.worktrees.slots import turn
 

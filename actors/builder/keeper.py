@@ -17,12 +17,12 @@ from bus.messages.builder import (
     TakeSnapshot,
 )
 from bus.messages.evidence import Change
-from persistence.backups import Backups
-from persistence.checkpoints import Checkpoints
 from persistence.errors import StorageError
 from persistence.git import Pulse, no_pulse
+from persistence.history.backups import Backups
+from persistence.history.checkpoints import Checkpoints
+from persistence.history.pruning import prune
 from persistence.layout import Project
-from persistence.pruning import prune
 
 Keeping = TakeSnapshot | BeginChange | EndChange | BackUp | ListOwnChanges
 

@@ -6,8 +6,8 @@ from typing import Self
 from pydantic import BaseModel, ValidationError
 
 from bus.messages.evidence import Change
+from persistence.history.snapshots import Snapshots
 from persistence.layout import Project
-from persistence.snapshots import Snapshots
 
 
 class BuildMemory(BaseModel):

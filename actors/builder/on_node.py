@@ -17,12 +17,12 @@ from bus.messages.nodes import BringHome, Chunk, Land, Landed, Mirror, Mirrored,
 from bus.messages.store import Recorded
 from persistence.errors import StorageError
 from persistence.git import Pulse
+from persistence.history.snapshots import Snapshots
+from persistence.history.states import ABSENT, State
 from persistence.layout import Project
-from persistence.mirror_pruning import prune_hub
-from persistence.mirrors import Copy, claim_copy, known_trees
-from persistence.snapshots import Snapshots
-from persistence.states import ABSENT, State
-from persistence.transfer import chunk_of, receive
+from persistence.nodes.mirrors import Copy, claim_copy, known_trees
+from persistence.nodes.pruning import prune_hub
+from persistence.nodes.transfer import chunk_of, receive
 
 PRUNE_SECONDS = 3600
 

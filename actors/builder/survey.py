@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 
 from bus.messages.evidence import BuildResult
-from persistence.git import put
+from persistence.atomic import put
 from persistence.layout import Project
-from persistence.project_file import build_settings
+from persistence.settings.project_file import build_settings
 
 COLD, LONGEST = "cold-worktree-seconds", "longest-build-seconds"
 

@@ -9,7 +9,7 @@ from actors.builder.workshop import Workshop
 from bus.messages.conversation import ToolOutput
 from bus.messages.symbols import LookUp
 from persistence.git import split
-from persistence.permissions import load_policy
+from persistence.settings.permissions import load_policy
 from toolchain.cpp import database
 from toolchain.cpp.clangd.answers import Answer
 from toolchain.cpp.clangd.connection import POLL_SECONDS

@@ -14,11 +14,11 @@ from actors.builder.survey import note_build
 from bus.messages.builder import Audited, TestOtherTree, TestsFinished
 from bus.messages.evidence import Artifact, BuildResult, Change, TestResult
 from bus.messages.policy import Confinement
-from persistence.extras import copy_extras
+from persistence.history.snapshots import Snapshots
 from persistence.layout import PROJECT_FILE, Project
 from persistence.locks import locked
-from persistence.project_file import build_settings, parse_project_file
-from persistence.snapshots import Snapshots
+from persistence.settings.project_file import build_settings, parse_project_file
+from persistence.worktrees.extras import copy_extras
 from persistence.worktrees.slots import slots_of
 from toolchain.cpp.framework import frameworks
 from toolchain.cpp.systems import systems

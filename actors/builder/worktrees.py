@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from actors.builder.memory import BuildMemory
 from bus.messages.task import MergerResult, TaskPlaced
 from bus.messages.worktrees import PlaceTask
-from persistence.checkpoints import with_bits
 from persistence.errors import StorageError
 from persistence.git import Pulse
+from persistence.history.checkpoints import with_bits
+from persistence.history.snapshots import Snapshots
+from persistence.history.states import ABSENT, state_of
 from persistence.layout import Project
-from persistence.snapshots import Snapshots
-from persistence.states import ABSENT, state_of
 from persistence.worktrees.furnishing import furnish
 from persistence.worktrees.landing import Changes, Landing
 from persistence.worktrees.slots import Claim, Slot, claim_slot, slots_of, turn

@@ -2,8 +2,8 @@
 
 from actors.context.prompts import joined, prompt
 from actors.context.rules import project_text
-from persistence.frontmatter import read_document
 from persistence.layout import Project, home
+from persistence.settings.frontmatter import read_document
 
 FILE = "compaction-rules.md"
 MOST_CHARACTERS = 8000  # Of one file.

@@ -4,7 +4,7 @@ from collections import defaultdict, deque
 
 from persistence.layout import Project
 from persistence.listing import list_files
-from persistence.profile import stored_profile
+from persistence.settings.profile import stored_profile
 from toolchain.capture import Capture
 from toolchain.profiles import describe
 from tools.masking import mask

@@ -11,8 +11,8 @@ from actors.context.prompts import joined, prompt, tagged
 from actors.step.side_call import side_call
 from bus.client import Client
 from bus.messages.conversation import Usage
-from persistence.profile import FIELDS, Profile, known_fields
 from persistence.scan import Folder, Scan
+from persistence.settings.profile import FIELDS, Profile, known_fields
 from persistence.text import printable
 from toolchain.cpp.files import TEST_WORDS, VENDORED
 from toolchain.cpp.systems import systems, systems_in

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from persistence.errors import ConfigError
-from persistence.frontmatter import read_document
+from persistence.settings.frontmatter import read_document
 from persistence.text import decode, printable
 from tools.guard.paths import is_private
 from tools.masking import mask

@@ -28,7 +28,7 @@ from bus.messages.conversation import (
     Usage,
 )
 from bus.messages.settings import ModelSettings
-from persistence import config
+from persistence.settings.models import model_for, provider_of, require_keys
 
 DIALECTS: dict[str, type[Dialect]] = {"anthropic": Messages, "responses": Responses, "chat": Chat}
 FIRST_BACKOFF = 0.5  # Seconds; it doubles with each try.
@@ -54,12 +54,12 @@ class Core:
     def with_default(self, model: str) -> ModelSettings:
         """Raises ConfigError unless the model can be used."""
         settings = self.settings.model_copy(update={"default": model})
-        config.provider_of(settings, model)
-        config.require_keys(settings, self._keys)
+        provider_of(settings, model)
+        require_keys(settings, self._keys)
         return settings
 
     def model_for(self, role: str, tier: str = "") -> Model:
-        name = config.model_for(self.settings, role, tier)
+        name = model_for(self.settings, role, tier)
         with self._lock:
             if name not in self._models:
                 self._models[name] = self._new_model(name)
@@ -78,7 +78,7 @@ class Core:
         found = self._find(ask, model, port)
         if not isinstance(found, Transcript):
             return found
-        if ask.why and model.name != config.model_for(self.settings, ask.role):
+        if ask.why and model.name != model_for(self.settings, ask.role):
             text = f"{ask.conversation} works with {model.name}, as {ask.why}."
             self._notice(text, port, f"{ask.job} {ask.conversation}")
         try:

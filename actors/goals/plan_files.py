@@ -8,7 +8,7 @@ from typing import get_args
 
 from actors.goals.tracker import Sheet, TaskRow, TrackerError
 from bus.messages.goal import Stage
-from persistence.git import put
+from persistence.atomic import put
 from persistence.layout import GOALS
 
 OBJECTIVE, CRITERIA, STAGES, TASKS, OUTCOME = HEADINGS = (

@@ -23,7 +23,7 @@ from bus.messages.job import (
 )
 from persistence.errors import ConfigError
 from persistence.layout import Project
-from persistence.permissions import remember
+from persistence.settings.permissions import remember
 
 
 def event_for(command: Envelope, ledger: Ledger) -> Message | None:

@@ -27,9 +27,9 @@ from bus.messages.job import (
 )
 from bus.messages.task import TaskCreated
 from persistence.errors import ConfigError, StorageError
+from persistence.history.undo import History
 from persistence.layout import Project, Session
-from persistence.mcp_servers import configured
-from persistence.undo import History
+from persistence.settings.mcp_servers import configured
 
 CUT_OFF_REPLIES = 3
 

@@ -7,7 +7,7 @@ from actors.ledger import Ledger
 from actors.step.transcript import Transcript
 from bus.messages.base import Failure
 from bus.messages.job import Rewind, Rewound, UndoNoticed
-from persistence.undo import Move
+from persistence.history.undo import Move
 
 # They keep the news of a big undo from filling the context.
 FILES_TOLD = 30

@@ -35,7 +35,7 @@ from bus.messages.goal import (
 )
 from bus.messages.job import JobResumed, UserSpoke
 from bus.messages.store import Spent, Tally
-from persistence.kept_trees import keep_tree, kept_tree
+from persistence.history.kept_trees import keep_tree, kept_tree
 from persistence.layout import Project
 
 if TYPE_CHECKING:

@@ -21,8 +21,8 @@ from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
 from bus.messages.mcp import McpTool
-from persistence.mcp_servers import Entry
 from persistence.secrets import is_secret_name
+from persistence.settings.mcp_servers import Entry
 from tools.masking import mask
 from tools.output import readable
 

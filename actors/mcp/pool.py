@@ -10,8 +10,8 @@ from actors.mcp.connection import Connection, Trouble
 from bus.messages.mcp import McpServer, McpTool
 from persistence.errors import ConfigError
 from persistence.layout import Project, Session
-from persistence.mcp_servers import Configured, Entry, configured
 from persistence.secrets import secret_variables
+from persistence.settings.mcp_servers import Configured, Entry, configured
 from tools.masking import learn
 
 

@@ -23,8 +23,8 @@ from bus.messages.goal import GoalPaused
 from bus.messages.store import KeepArtifact
 from bus.messages.task import Aborted, ExecutorResult, MergerResult, ReviewerResult
 from persistence.errors import StorageError
+from persistence.history.snapshots import Snapshots
 from persistence.layout import Project
-from persistence.snapshots import Snapshots
 from persistence.worktrees.landing import Changes, Landing
 from persistence.worktrees.slots import Slot, turn
 from toolchain.capture import LOG_BYTES

@@ -10,9 +10,9 @@ from zmq.utils import z85
 
 from bus.sockets import Socket, waiting
 from bus.tunnel import CHECK_MS, Broken, Tunnel, curve_socket
-from persistence.config import read_yaml
 from persistence.errors import ConfigError
-from persistence.tickets import Admission, admission_file, host_and_port
+from persistence.nodes.tickets import Admission, admission_file, host_and_port
+from persistence.settings.validation import read_yaml
 
 ZAP = "inproc://zeromq.zap.01"  # Where ZeroMQ asks whether a key may come in.
 SOURCE, SINK = 0, 1

@@ -4,7 +4,7 @@ from pydantic import BaseModel, ValidationError
 
 from actors.nodes.errand import MARK, NoAnswer, answer_of
 from actors.nodes.facts import facts_of
-from persistence.nodes import NOT_INSTALLED, Node, version
+from persistence.nodes.machines import NOT_INSTALLED, Node, version
 from tools.sandbox.runners import sandbox_problem
 
 START_SECONDS = 15  # On top of the node's patience.

@@ -7,7 +7,7 @@ import tempfile
 from contextlib import suppress
 
 from bus.stream import Stream
-from persistence.nodes import NOT_INSTALLED, Node
+from persistence.nodes.machines import NOT_INSTALLED, Node
 from tools.masking import mask
 
 LAST_WORDS_BYTES = 400

@@ -19,7 +19,7 @@ from typing import IO
 from actors.nodes import unpack
 from actors.nodes.errand import answer_of
 from persistence.errors import StorageError
-from persistence.nodes import PACKAGES, Node, version
+from persistence.nodes.machines import PACKAGES, Node, version
 
 TOP = Path(__file__).parents[2]
 ONLY_AT_HOME = {"anthropic", "openai", "genai-prices", "textual"}

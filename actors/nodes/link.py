@@ -19,8 +19,8 @@ from bus.messages.nodes import NodeJoined, NodeLost, OpenNode
 from bus.stream import Frame, Stream
 from persistence.errors import ConfigError
 from persistence.layout import Project
-from persistence.nodes import version
-from persistence.tuning import load_config
+from persistence.nodes.machines import version
+from persistence.settings.tuning import load_config
 
 RETRY_SECONDS = 1.0
 START_SECONDS = 30.0  # A node is silent while it starts its processes, which is no break.

@@ -10,7 +10,7 @@ from zmq.utils.monitor import recv_monitor_message
 from actors.runtime.boot import AIR
 from bus.sockets import Socket
 from bus.tunnel import SILENCE_MS, Broken, Tunnel, curve_socket
-from persistence.tickets import Ticket
+from persistence.nodes.tickets import Ticket
 
 ERRANDS = (b"node", b"node facts")  # All that home may start here.
 RECONNECT_MS = 500

@@ -21,11 +21,11 @@ from bus.messages.store import Record
 from bus.sockets import new_socket, waiting
 from bus.stand_ins import StandIns
 from bus.stream import Frame, Stream
-from persistence.config import SDK_SECRETS
 from persistence.errors import ConfigError, StorageError
-from persistence.mirrors import hub_for
-from persistence.nodes import version
+from persistence.nodes.machines import version
+from persistence.nodes.mirrors import hub_for
 from persistence.secrets import secret_variables
+from persistence.settings.models import SDK_SECRETS
 
 AT_HOME = ("store", "gateway", "compactor", "builder", "mcp", "supervisor")
 KEPT_LOGS = 20

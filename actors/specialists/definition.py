@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection
 
 from actors.context.prompts import joined, tagged
 from bus.messages.task import Specialist
-from persistence.frontmatter import Document
-from persistence.skills import Library
+from persistence.settings.frontmatter import Document
+from persistence.settings.skills import Library
 from tools.catalog import RESEARCHING, REVIEWING, WORKING
 
 KEYS = ("name", "description", "role", "tools", "skills", "tier", "panel")

@@ -7,9 +7,9 @@ from pathlib import Path
 from actors.specialists.definition import specialist_from
 from bus.messages.task import Specialist
 from persistence.errors import ConfigError
-from persistence.frontmatter import entries, read_document
 from persistence.layout import Project, home
-from persistence.skills import find_skills
+from persistence.settings.frontmatter import entries, read_document
+from persistence.settings.skills import find_skills
 from persistence.text import printable
 from tools.guard.paths import is_private
 

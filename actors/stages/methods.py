@@ -6,9 +6,9 @@ from pathlib import Path
 from actors.context.prompts import tagged
 from bus.messages.policy import Policy
 from persistence.errors import ConfigError
-from persistence.frontmatter import read_document
 from persistence.layout import Project
-from persistence.skills import find_skills
+from persistence.settings.frontmatter import read_document
+from persistence.settings.skills import find_skills
 from persistence.text import printable
 from tools.guard.paths import is_private, path_ruling
 from tools.masking import mask

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
+from persistence.atomic import write_private
 from persistence.errors import ConfigError
-from persistence.kept_trees import keep_tree
+from persistence.history.kept_trees import keep_tree
 from persistence.layout import Project
-from persistence.tickets import write_private
 
 
 class Settled(BaseModel, frozen=True):

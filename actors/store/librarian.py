@@ -25,7 +25,7 @@ from persistence.layout import Project
 from persistence.memory.harvest import catch_up
 from persistence.memory.memory import Memory
 from persistence.memory.wording import past_repairs
-from persistence.tuning import load_config
+from persistence.settings.tuning import load_config
 
 # None of these comes with an ordinary model step.
 OCCASIONS = JobStarted | JobFinished | TaskCreated | AttemptFinished | ModelChosen | CommandFinished

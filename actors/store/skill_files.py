@@ -7,7 +7,7 @@ from pathlib import Path
 
 from persistence.layout import Project
 from persistence.secrets import may_hold_secrets
-from persistence.skills import Skill
+from persistence.settings.skills import Skill
 from persistence.text import decode
 from tools.guard.paths import is_private
 

@@ -11,8 +11,8 @@ from bus.messages.context import Remembered
 from bus.messages.policy import Policy
 from persistence.errors import ConfigError
 from persistence.layout import Project
-from persistence.permissions import load_policy
-from persistence.skills import Skill, find_skills
+from persistence.settings.permissions import load_policy
+from persistence.settings.skills import Skill, find_skills
 from persistence.text import printable
 from tools.guard.paths import is_private, path_ruling
 from tools.masking import mask

@@ -12,8 +12,8 @@ from bus.messages.base import Command
 from bus.messages.builder import CompareTrees, Comparison, Confined
 from bus.messages.evidence import Receipt
 from bus.messages.task import Judged, VerifierResult
+from persistence.history.snapshots import Snapshots
 from persistence.layout import Project
-from persistence.snapshots import Snapshots
 from tools.catalog import READING, Build, Test
 from tools.guard.commands import admit_build
 from tools.guard.verdicts import Denied

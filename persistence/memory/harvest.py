@@ -17,11 +17,11 @@ from bus.messages.conversation import ToolStarted
 from bus.messages.job import JobFinished, JobStarted, ModeChanged
 from bus.messages.store import Fetch
 from persistence.errors import StorageError
+from persistence.history.record import opened
 from persistence.layout import Session
 from persistence.memory import happenings, lessons, repairs
 from persistence.memory.memory import LEARNT, Memory
 from persistence.memory.shelf import IN_FORCE, Entry, Shelf
-from persistence.record import opened
 from persistence.session.journal import Journal
 
 BATCH = 200  # Events in one transaction, so that other sessions hardly wait.

@@ -12,11 +12,11 @@ from bus.messages.conversation import EditIntended
 from bus.messages.evidence import Receipt, TestResult
 from bus.messages.job import JobFinished, JobStarted
 from bus.messages.task import AttemptFinished, AttemptStarted, DebuggerResult, ExecutorResult
+from persistence.history.snapshots import Snapshots
 from persistence.layout import Project
 from persistence.memory.shelf import Entry, id_for
 from persistence.memory.words import brief
 from persistence.secrets import may_hold_secrets
-from persistence.snapshots import Snapshots
 
 SOURCES = (JobStarted, BuildFinished, TestsFinished, EditIntended, AttemptStarted, AttemptFinished)
 STUBBORN_RUNS = 3  # An error that outlives two tries is no slip.

@@ -5,11 +5,11 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from persistence.extras import copy_extras
 from persistence.git import Pulse, split
+from persistence.history.snapshots import Snapshots
 from persistence.layout import ORIGIN_LINK
 from persistence.local import prepare_local
-from persistence.snapshots import Snapshots
+from persistence.worktrees.extras import copy_extras
 from persistence.worktrees.repository import mirror_repository
 from persistence.worktrees.slots import Slot
 

@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from persistence.checkpoints import Checkpoints, Transition
+from persistence.atomic import put
 from persistence.errors import StorageError
-from persistence.git import put
+from persistence.history.checkpoints import Checkpoints, Transition
+from persistence.history.merging import merge_file
+from persistence.history.states import ABSENT, State, put_back, state_of
 from persistence.layout import Project
-from persistence.merging import merge_file
-from persistence.states import ABSENT, State, put_back, state_of
 
 Changes = Mapping[bytes, Transition]
 

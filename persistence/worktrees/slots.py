@@ -10,8 +10,9 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
+from persistence.atomic import put
 from persistence.errors import StorageError
-from persistence.git import Pulse, no_pulse, put
+from persistence.git import Pulse, no_pulse
 from persistence.layout import Project
 from persistence.locks import locked
 

@@ -6,7 +6,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from persistence.checkpoints import Checkpoints
+from persistence.history.checkpoints import Checkpoints
 from persistence.layout import Project
 from tests.support.projects import lay_out
 

@@ -5,9 +5,15 @@ from pathlib import Path
 
 import click
 
-from persistence import config
 from persistence.errors import ConfigError
-from persistence.permissions import MODES
+from persistence.settings.models import (
+    ANTHROPIC_DEFAULT,
+    MissingKey,
+    load_keys,
+    load_models,
+    require_keys,
+)
+from persistence.settings.permissions import MODES
 from tests.e2e.attempt import Setup, attempt
 from tests.e2e.task import tasks_in
 from tools.sandbox.runners import sandbox_problem
@@ -26,12 +32,12 @@ class Refusal(click.ClickException):
 
 
 def models_and_keys(choice):
-    models = config.load_models(choice)
-    keys = config.load_keys(models)
+    models = load_models(choice)
+    keys = load_keys(models)
     try:
-        config.require_keys(models, keys)
-    except config.MissingKey as error:
-        if choice or models.default != config.ANTHROPIC_DEFAULT:
+        require_keys(models, keys)
+    except MissingKey as error:
+        if choice or models.default != ANTHROPIC_DEFAULT:
             raise
         raise ConfigError(NO_MODEL) from error
     file = models.model_dump()

@@ -11,8 +11,8 @@ from pathlib import Path
 from pydantic import BaseModel, PositiveFloat
 
 from bus.messages.job import Outcome
-from persistence.config import read_yaml
 from persistence.errors import ConfigError
+from persistence.settings.validation import read_yaml
 
 TASK_FILE = "task.yaml"
 GRACE_SECONDS = 20

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from persistence.nodes import PACKAGES
+from persistence.nodes.machines import PACKAGES
 from tests.support import projects
 from tests.support.nodes import add_nodes
 from tests.support.projects import call, does, lay_out

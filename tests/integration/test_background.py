@@ -7,8 +7,8 @@ import sys
 import psutil
 import pytest
 
+from persistence.history.undo import History
 from persistence.layout import Project
-from persistence.undo import History
 from tests.support.host import Bench
 from tests.support.projects import BROKEN, REPAIR, call, does, finish, lay_out
 from tests.support.rig import Gatepost

@@ -5,8 +5,8 @@ from datetime import datetime
 
 import pytest
 
-from persistence.backups import Backups
 from persistence.errors import StorageError
+from persistence.history.backups import Backups
 from persistence.layout import Project
 
 

@@ -4,7 +4,7 @@ import os
 import pty
 
 from persistence.layout import Project
-from persistence.project_file import remember_system
+from persistence.settings.project_file import remember_system
 from tests.support.projects import SOUND, call, does, lay_out
 from tests.support.rig import WAIT_SECONDS
 

@@ -11,13 +11,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from persistence import undo
-from persistence.checkpoints import Checkpoints
 from persistence.errors import StorageError
-from persistence.kept_trees import keep_tree
+from persistence.history import undo
+from persistence.history.checkpoints import Checkpoints
+from persistence.history.kept_trees import keep_tree
+from persistence.history.pruning import prune
+from persistence.history.undo import History
 from persistence.layout import Project
-from persistence.pruning import prune
-from persistence.undo import History
 from tests.support.projects import lay_out
 
 LINES = "".join(f"line {n}\r\n" for n in range(12)).encode()

@@ -10,7 +10,7 @@ import pytest
 from bus.messages.evidence import Artifact
 from bus.messages.policy import Confinement
 from persistence.layout import PROJECT_FILE, Project
-from persistence.project_file import build_settings, remember_system
+from persistence.settings.project_file import build_settings, remember_system
 from tests.support.programs import needs
 from tests.support.projects import SOUND, SOURCE, lay_out
 from toolchain.cpp.systems import systems_in

@@ -15,8 +15,8 @@ from bus.messages.builder import TestOtherTree as OtherTree
 from bus.messages.evidence import Artifact
 from persistence.layout import Project
 from persistence.local import prepare_local
-from persistence.permissions import load_policy
-from persistence.project_file import BuildSettings
+from persistence.settings.permissions import load_policy
+from persistence.settings.project_file import BuildSettings
 from tests.support.programs import needs
 from tests.support.projects import lay_out
 from toolchain import jobs

@@ -10,7 +10,7 @@ from actors.builder import symbols
 from actors.builder.workshop import Workshop
 from bus.messages.symbols import LookUp
 from persistence.layout import Project
-from persistence.permissions import load_policy
+from persistence.settings.permissions import load_policy
 from tests.support import projects
 from tests.support.programs import needs
 from tests.support.projects import call, does

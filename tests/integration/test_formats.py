@@ -9,10 +9,10 @@ from pathlib import Path
 import apsw
 import pytest
 
+from persistence.history.snapshots import Snapshots
 from persistence.layout import Project
 from persistence.local import prepare_local
 from persistence.session.database import SCHEMA
-from persistence.snapshots import Snapshots
 from tests.support import projects
 from tests.support.projects import APPROVES, BROKEN, DELEGATES, SOUND, call, does, finish
 from tests.support.standin.model_server import Reply

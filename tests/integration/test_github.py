@@ -17,8 +17,8 @@ from actors.goals.tracker import Sheet, TaskRow
 from actors.merger.publishing import Proposal, Publisher
 from bus.messages.evidence import Artifact
 from bus.messages.settings import Tuning
+from persistence.history.snapshots import Snapshots
 from persistence.layout import Project
-from persistence.snapshots import Snapshots
 from tests.support.programs import needs
 from tests.support.projects import lay_out
 from tests.support.standin.github import HOST, REPOSITORY, git

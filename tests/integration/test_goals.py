@@ -4,9 +4,9 @@ import contextlib
 
 import psutil
 
-from persistence.kept_trees import kept_trees
+from persistence.history.kept_trees import kept_trees
+from persistence.history.snapshots import Snapshots
 from persistence.layout import GOALS, Project
-from persistence.snapshots import Snapshots
 from tests.integration.test_tui import say
 from tests.support import projects, team
 from tests.support.programs import needs

@@ -7,10 +7,10 @@ import pytest
 
 from bus.messages.hooks import Hook
 from bus.messages.policy import Policy
-from persistence import trust
 from persistence.errors import ConfigError
 from persistence.layout import Project
-from persistence.tuning import load_config
+from persistence.settings import trust
+from persistence.settings.tuning import load_config
 from tests.support.projects import BROKEN, FIX, REPAIR, call, does, finish, lay_out
 from tests.support.standin.model_server import Reply
 from tools.hooks import HookRunner, concerns

@@ -4,9 +4,9 @@ import os
 import subprocess
 
 from persistence.git import no_pulse
-from persistence.mirror_pruning import prune_hub
-from persistence.mirrors import claim_copy, hub_for
-from persistence.snapshots import Snapshots
+from persistence.history.snapshots import Snapshots
+from persistence.nodes.mirrors import claim_copy, hub_for
+from persistence.nodes.pruning import prune_hub
 
 
 def test_old_trees_go_and_an_idle_copy_still_works(tmp_path):

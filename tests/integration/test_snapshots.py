@@ -6,10 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from persistence import snapshots as module
 from persistence.errors import StorageError
+from persistence.history import snapshots as module
+from persistence.history.snapshots import Snapshots
 from persistence.layout import Project
-from persistence.snapshots import Snapshots, prepare_local
+from persistence.local import prepare_local
 
 
 @pytest.fixture
@@ -202,7 +203,7 @@ def test_kill_9_in_mid_snapshot(root, kill):
     names = {f"{number}.c": b"%d" % number for number in range(2000)}
     fill(root, names)
     program = (
-        "import pathlib, sys; from persistence.snapshots import *\n"
+        "import pathlib, sys; from persistence.history.snapshots import *\n"
         "from persistence.layout import Project\n"
         "Snapshots(Project(pathlib.Path(sys.argv[1]))).take()"
     )

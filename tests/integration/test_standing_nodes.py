@@ -12,7 +12,7 @@ import zmq
 
 from actors.nodes.install import runs_ours, wheel_tags
 from bus.tunnel import Broken, Tunnel
-from persistence.tickets import Ticket
+from persistence.nodes.tickets import Ticket
 from tests.support import projects
 from tests.support.nodes import add_nodes
 from tests.support.programs import needs

@@ -12,10 +12,10 @@ from bus.messages.evidence import BuildResult
 from bus.messages.worktrees import PlaceTask
 from persistence.errors import StorageError
 from persistence.git import no_pulse
+from persistence.history.pruning import prune
+from persistence.history.snapshots import Snapshots
+from persistence.history.undo import History
 from persistence.layout import Project
-from persistence.pruning import prune
-from persistence.snapshots import Snapshots
-from persistence.undo import History
 from persistence.worktrees import landing
 from persistence.worktrees.slots import Slot
 from tests.support.projects import lay_out

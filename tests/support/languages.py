@@ -10,7 +10,7 @@ from pathlib import Path
 import ruff
 
 from bus.messages.evidence import Artifact
-from persistence.project_file import BuildSettings
+from persistence.settings.project_file import BuildSettings
 from tests.support.projects import lay_out
 from toolchain.profile import Site
 from tools.runner import ProcessRunner

@@ -5,9 +5,20 @@ import pytest
 
 from bus.messages.base import Data
 from bus.messages.conversation import Budget
-from persistence import config
 from persistence.errors import ConfigError
-from persistence.project_file import parse_project_file
+from persistence.settings.budget import parse_budget
+from persistence.settings.models import (
+    MissingKey,
+    key_variables,
+    load_keys,
+    load_models,
+    model_for,
+    require_keys,
+    save_key,
+    saved_keys,
+)
+from persistence.settings.project_file import parse_project_file
+from persistence.settings.validation import read_yaml
 from ui.tui.preferences import Preferences
 
 LOCAL = 'providers:\n  local: {api: chat, base_url: "http://127.0.0.1:8080/v1", key_env: MY_KEY}\n'
@@ -23,22 +34,22 @@ def home(tmp_path, monkeypatch):
 
 
 def test_one_key_is_enough(monkeypatch):
-    assert config.load_models().default == "anthropic/claude-opus-5-6"
+    assert load_models().default == "anthropic/claude-opus-5-6"
     monkeypatch.setenv("OPENAI_API_KEY", " sk-1\n")
     monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:9/v1")
-    settings = config.load_models()
+    settings = load_models()
     assert settings.default.startswith("openai/")
     assert settings.providers["openai"].base_url == "http://127.0.0.1:9/v1"
-    assert config.load_keys(settings) == {"openai": "sk-1"}
+    assert load_keys(settings) == {"openai": "sk-1"}
     monkeypatch.setenv("ANTHROPIC_API_KEY", "sk-2")
-    assert config.load_models().default.startswith("anthropic/")
+    assert load_models().default.startswith("anthropic/")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_file_as_windows_saves_it(home, encoding):
     text = LOCAL + "default: local/通义/qwen\n"
     (home / "models.yaml").write_bytes(text.replace("\n", "\r\n").encode(encoding))
-    assert config.load_models().default == "local/通义/qwen"
+    assert load_models().default == "local/通义/qwen"
 
 
 @pytest.mark.parametrize("encoding", ["gbk", "utf-8"])
@@ -46,7 +57,7 @@ def test_comments_blank_sections_and_stray_tabs_change_nothing(home, encoding):
     text = "# 本地模型\n" + LOCAL + "\t\ndefault:\tlocal/qwen\t# 默认\nroles:\n  # main: fast\n"
     text = text.replace("api: chat", "api:\xa0Chat" if encoding == "utf-8" else "api: CHAT")
     (home / "models.yaml").write_bytes(text.encode(encoding))
-    settings = config.load_models()
+    settings = load_models()
     assert (settings.default, settings.roles) == ("local/qwen", {})
 
 
@@ -79,7 +90,7 @@ def test_no_key_is_quoted_in_the_traceback_of_a_broken_file(home, value):
     key = "made-up-1234"
     (home / "keys.yaml").write_text(f"MY_KEY: {value.format(key)}\n")
     with pytest.raises(ConfigError, match=r"keys\.yaml:\d") as caught:
-        config.saved_keys()
+        saved_keys()
     assert key not in "".join(traceback.format_exception(caught.value))
 
 
@@ -94,16 +105,16 @@ def test_sound_preferences_count_and_the_rest_are_named(home):
 def test_roles_tiers_and_the_choice(home):
     text = "fast: local/small\nroles: {reviewer: deep, debugger: openai/gpt-5.5}\n"
     (home / "models.yaml").write_text(LOCAL + text)
-    settings = config.load_models("local/big")
+    settings = load_models("local/big")
     roles = ["main", "reviewer", "utility", "debugger"]
     models = ["local/big", "local/big", "local/small", "openai/gpt-5.5"]
-    assert [config.model_for(settings, role) for role in roles] == models
-    assert {"MY_KEY", "ANTHROPIC_API_KEY"} <= config.key_variables(settings)
+    assert [model_for(settings, role) for role in roles] == models
+    assert {"MY_KEY", "ANTHROPIC_API_KEY"} <= key_variables(settings)
 
 
 def test_a_built_in_provider_can_be_amended(home):
     (home / "models.yaml").write_text("providers: {anthropic: {effort: high}}")
-    provider = config.load_models().providers["anthropic"]
+    provider = load_models().providers["anthropic"]
     assert (provider.effort, provider.key_env) == ("high", "ANTHROPIC_API_KEY")
 
 
@@ -135,7 +146,7 @@ def test_a_built_in_provider_can_be_amended(home):
 def test_a_fault_is_one_line(home, text, words):
     (home / "models.yaml").write_bytes(text if isinstance(text, bytes) else text.encode())
     with pytest.raises(ConfigError) as caught:
-        config.load_models()
+        load_models()
     assert words in str(caught.value)
     assert "\n" not in str(caught.value)
 
@@ -145,32 +156,32 @@ def test_any_model_reads_from_yaml(home):
         values: tuple[int, ...] = ()
 
     path = home / "numbers.yaml"
-    assert config.read_yaml(path, Numbers) == Numbers()
+    assert read_yaml(path, Numbers) == Numbers()
     path.write_text("# nothing\n")
-    assert config.read_yaml(path, Numbers) == Numbers()
+    assert read_yaml(path, Numbers) == Numbers()
     path.write_text("values:\n - 1\n - two\n")
     with pytest.raises(ConfigError, match=r"numbers\.yaml:3"):
-        config.read_yaml(path, Numbers)
+        read_yaml(path, Numbers)
 
 
 def test_saved_keys_are_private_and_yield_to_the_environment(home, monkeypatch):
-    settings = config.load_models()
-    with pytest.raises(config.MissingKey, match="ANTHROPIC_API_KEY"):
-        config.require_keys(settings, config.load_keys(settings))
-    config.save_key("ANTHROPIC_API_KEY", "saved")
-    config.save_key("OPENAI_API_KEY", "123")
+    settings = load_models()
+    with pytest.raises(MissingKey, match="ANTHROPIC_API_KEY"):
+        require_keys(settings, load_keys(settings))
+    save_key("ANTHROPIC_API_KEY", "saved")
+    save_key("OPENAI_API_KEY", "123")
     assert (home / "keys.yaml").stat().st_mode & 0o777 == 0o600
-    assert config.load_keys(settings) == {"anthropic": "saved", "openai": "123"}
+    assert load_keys(settings) == {"anthropic": "saved", "openai": "123"}
     monkeypatch.setenv("ANTHROPIC_API_KEY", "“pasted”")
     with pytest.raises(ConfigError, match="Copy it again"):
-        config.require_keys(settings, config.load_keys(settings))
+        require_keys(settings, load_keys(settings))
 
 
 def test_budgets():
-    assert config.parse_budget("50,000") == Budget(tokens=50_000)
-    assert config.parse_budget(" 200K") == Budget(tokens=200_000)
-    assert config.parse_budget("1.5m") == Budget(tokens=1_500_000)
-    assert config.parse_budget("$0.50") == Budget(dollars=0.5)
+    assert parse_budget("50,000") == Budget(tokens=50_000)
+    assert parse_budget(" 200K") == Budget(tokens=200_000)
+    assert parse_budget("1.5m") == Budget(tokens=1_500_000)
+    assert parse_budget("$0.50") == Budget(dollars=0.5)
     for text in ("", "0", "$0", "-5", "nan", "$1,5", "five"):
         with pytest.raises(ConfigError, match="not a budget"):
-            config.parse_budget(text)
+            parse_budget(text)

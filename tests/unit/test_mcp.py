@@ -10,10 +10,10 @@ import pytest
 from actors.mcp.pool import Pool
 from bus.messages.mcp import McpTool
 from bus.messages.policy import Policy, Rule
-from persistence import trust
 from persistence.errors import ConfigError
 from persistence.layout import Project, Session
-from persistence.mcp_servers import configured, set_session_servers
+from persistence.settings import trust
+from persistence.settings.mcp_servers import configured, set_session_servers
 from tests.support.mcp_servers import write_servers
 from tools.guard.servers import verdict
 

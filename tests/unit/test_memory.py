@@ -29,6 +29,8 @@ from bus.messages.task import (
     TaskCreated,
 )
 from persistence.errors import ConfigError, StorageError
+from persistence.history.record import opened
+from persistence.history.snapshots import Snapshots
 from persistence.layout import Project
 from persistence.local import prepare_local
 from persistence.memory import lessons, sharing
@@ -36,10 +38,8 @@ from persistence.memory.harvest import catch_up
 from persistence.memory.memory import KINDS, LEARNT, Memory
 from persistence.memory.shelf import Shelf
 from persistence.memory.wording import past_repairs
-from persistence.record import opened
 from persistence.session.journal import Journal
-from persistence.skills import find_skills
-from persistence.snapshots import Snapshots
+from persistence.settings.skills import find_skills
 from tools.guard.paths import is_private
 from tools.masking import mask
 from ui.tui.memory import answer

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from persistence.errors import ConfigError
-from persistence.project_file import BuildSettings
+from persistence.settings.project_file import BuildSettings
 from tests.support.languages import Bench
 from tests.support.projects import lay_out
 from toolchain.coverage import changes_by_part

@@ -7,10 +7,11 @@ import pytest
 
 from actors.context.facts import project_facts
 from actors.context.profiling import evident_profile, profile_in
-from persistence import profile, scan
+from persistence import scan
 from persistence.errors import ConfigError, StorageError
 from persistence.layout import PROJECT_FILE, Project
-from persistence.project_file import parse_project_file
+from persistence.settings import profile
+from persistence.settings.project_file import parse_project_file
 from tests.support.host import Bench
 from tests.support.projects import SOUND, lay_out
 

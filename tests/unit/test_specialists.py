@@ -12,8 +12,8 @@ from actors.specialists.roster import load_roster
 from bus.messages.policy import Grants, Policy
 from bus.messages.task import Claim, Specialist
 from persistence.layout import Project
-from persistence.permissions import Permissions
-from persistence.skills import find_skills
+from persistence.settings.permissions import Permissions
+from persistence.settings.skills import find_skills
 from tests.support.host import Bench
 from tests.support.projects import lay_out
 from tests.support.site import Site, html, moved

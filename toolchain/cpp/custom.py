@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bus.messages.evidence import BuildResult, TestCase
 from persistence.layout import PROJECT_FILE
-from persistence.project_file import parse_project_file
+from persistence.settings.project_file import parse_project_file
 from toolchain.cpp.adapter import Adapter, Reader, sketched
 from toolchain.cpp.cmake.programs import ENVIRONMENT
 from toolchain.cpp.files import suffix

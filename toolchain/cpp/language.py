@@ -29,7 +29,7 @@ class Cpp(Language):
 
     def describe(self, folder: Path) -> str:
         from persistence.layout import Project
-        from persistence.project_file import build_settings
+        from persistence.settings.project_file import build_settings
 
         return chosen(folder, build_settings(Project(folder))).description
 

@@ -12,7 +12,7 @@ from persistence.layout import PROJECT_FILE
 from toolchain.plugins import OWN, Entry, entries, loaded
 
 if TYPE_CHECKING:
-    from persistence.project_file import BuildSettings
+    from persistence.settings.project_file import BuildSettings
     from toolchain.cpp.system import BuildSystem
     from toolchain.profile import Site
 

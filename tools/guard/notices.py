@@ -2,8 +2,8 @@
 
 from bus.messages.policy import Policy
 from persistence.layout import Project
-from persistence.permissions import trust_notice
-from persistence.project_file import ignored_keys
+from persistence.settings.permissions import trust_notice
+from persistence.settings.project_file import ignored_keys
 from tools.sandbox.runners import sandbox_problem
 
 

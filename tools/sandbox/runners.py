@@ -10,7 +10,7 @@ from typing import Self
 
 from bus.messages.policy import Confinement, Policy
 from persistence.layout import Project
-from persistence.permissions import load_policy
+from persistence.settings.permissions import load_policy
 from tools.host import Wait
 from tools.runner import CannotStart, ProcessRunner
 from tools.sandbox import bubblewrap, seatbelt

@@ -11,7 +11,7 @@ from typing import Literal
 from bus.messages.policy import Confinement
 from persistence.errors import ConfigError
 from persistence.layout import Project, home
-from persistence.project_file import build_settings
+from persistence.settings.project_file import build_settings
 from toolchain.parts import parts_of
 from toolchain.plugins import blaming
 from tools.sandbox.places import CACHES, MOVED_CACHES, credential_places

@@ -15,8 +15,8 @@ from acp.connection import StreamDirection, StreamEvent
 from acp.core import DEFAULT_STDIO_BUFFER_LIMIT_BYTES, AgentSideConnection
 
 from persistence.layout import Project
-from persistence.mcp_servers import set_session_servers
-from persistence.permissions import load_policy, refuse_shipped_state
+from persistence.settings.mcp_servers import set_session_servers
+from persistence.settings.permissions import load_policy, refuse_shipped_state
 from toolchain.profiles import has_build
 from ui.acp import pickers
 from ui.acp.chat import Chat, Options

@@ -18,11 +18,11 @@ from bus.messages.evidence import Artifact
 from bus.messages.job import AttendJob, Interrupt, SetMode, Submit, Terms
 from bus.messages.policy import Mode, Policy
 from bus.messages.store import Fetch, Recorded
-from persistence import config
 from persistence.layout import Project, Session
-from persistence.mcp_servers import set_session_servers
-from persistence.permissions import load_policy, mode_named
-from persistence.tuning import load_config
+from persistence.settings.mcp_servers import set_session_servers
+from persistence.settings.models import load_keys, load_models, require_keys
+from persistence.settings.permissions import load_policy, mode_named
+from persistence.settings.tuning import load_config
 from tools.guard.notices import protection_notices
 from ui.acp.prompts import Prompt, contents
 from ui.acp.relay import Relay, Turn
@@ -119,12 +119,12 @@ class Chat:
 
     @property
     def model(self) -> str:
-        return self._model or self._view.status.model or config.load_models().default
+        return self._model or self._view.status.model or load_models().default
 
     async def choose_model(self, name: str) -> None:
         """It holds from the next message on, so that choosing starts no cluster."""
-        models = config.load_models(name)
-        config.require_keys(models, config.load_keys(models))
+        models = load_models(name)
+        require_keys(models, load_keys(models))
         self._model = name
 
     async def cancel(self) -> None:

@@ -7,9 +7,9 @@ import click
 
 from bus.messages.job import Terms
 from bus.messages.policy import Mode
-from persistence.config import parse_budget
 from persistence.errors import ConfigError
-from persistence.permissions import MODES
+from persistence.settings.budget import parse_budget
+from persistence.settings.permissions import MODES
 
 
 @click.command()

@@ -35,19 +35,19 @@ def _models() -> Iterable[str]:
 
 
 def _nodes() -> Iterable[str]:
-    from persistence.tuning import load_config
+    from persistence.settings.tuning import load_config
 
     return load_config(this_project()).nodes
 
 
 def _places() -> Iterable[str]:
-    from persistence.tuning import ALL, HERE
+    from persistence.settings.tuning import ALL, HERE
 
     return [*_nodes(), ALL, HERE]
 
 
 def _modes() -> Iterable[str]:
-    from persistence.permissions import MODES
+    from persistence.settings.permissions import MODES
 
     return MODES
 

@@ -11,8 +11,8 @@ from urllib.parse import unquote
 import click
 
 from persistence.errors import ConfigError
-from persistence.nodes import NOT_INSTALLED
-from persistence.tuning import load_config
+from persistence.nodes.machines import NOT_INSTALLED
+from persistence.settings.tuning import load_config
 from ui.cli.app import this_project
 
 URL = re.compile(

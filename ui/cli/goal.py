@@ -17,11 +17,11 @@ from bus.messages.goal import CancelGoal, EditGoal, GoalChange, GoalTerms, Pause
 from bus.messages.job import Terms
 from bus.messages.policy import Mode
 from bus.messages.store import Recorded
-from persistence.config import parse_budget
 from persistence.errors import ConfigError
 from persistence.layout import Project, Session
-from persistence.permissions import MODES, load_policy
-from persistence.tuning import load_config
+from persistence.settings.budget import parse_budget
+from persistence.settings.permissions import MODES, load_policy
+from persistence.settings.tuning import load_config
 from ui.cli.app import this_project
 from ui.cli.jobs import as_json
 from ui.goals import goal_rows, latest_goal, terms_to_adopt

@@ -5,10 +5,10 @@ import sys
 import click
 
 from actors.runtime.cluster import ClusterGone
-from persistence import config
 from persistence.errors import ConfigError
 from persistence.layout import Project
-from persistence.permissions import refuse_shipped_state
+from persistence.settings.models import MissingKey, load_models
+from persistence.settings.permissions import refuse_shipped_state
 from ui.cli.app import this_project
 from ui.headless import EXIT_CODES
 from ui.inert import inert
@@ -51,8 +51,8 @@ def init(settings: tuple[str, ...], yes: bool, model: str | None) -> None:
 
 def _consult(draft: Draft, project: Project, model: str | None) -> str:
     try:
-        cluster = start_cluster(project, None, config.load_models(model), tied=True)
-    except (config.MissingKey, ClusterGone) as error:
+        cluster = start_cluster(project, None, load_models(model), tied=True)
+    except (MissingKey, ClusterGone) as error:
         return f"No model was asked. {error} {ONLY_NAMES}"
     try:
         cluster.attend()

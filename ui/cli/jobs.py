@@ -14,12 +14,12 @@ from bus.client import Refused
 from bus.messages.goal import GoalTerms
 from bus.messages.job import Terms
 from bus.messages.policy import Mode
-from persistence.config import parse_budget
 from persistence.errors import ConfigError
 from persistence.layout import Project
-from persistence.permissions import MODES, load_policy
+from persistence.settings.budget import parse_budget
+from persistence.settings.permissions import MODES, load_policy
+from persistence.settings.tuning import load_config
 from persistence.text import decode
-from persistence.tuning import load_config
 from ui.cli.app import this_project
 from ui.custom_commands import expand
 from ui.headless import Request, Run, submit

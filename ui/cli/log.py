@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from persistence import logs
-from persistence.settings_text import content_of
+from persistence.settings.parsing import content_of
 from ui.inert import inert
 
 

@@ -9,10 +9,10 @@ from typing import Any
 import click
 
 from bus.messages.mcp import McpServer
-from persistence import config
 from persistence.errors import ConfigError
 from persistence.layout import Project
-from persistence.mcp_servers import configured
+from persistence.settings.mcp_servers import configured
+from persistence.settings.models import key_variables, load_models
 from tools.masking import mask
 from ui.cli.app import this_project
 from ui.inert import one_line
@@ -61,7 +61,7 @@ async def _survey(project: Project, tool: str) -> list[McpServer]:
     from actors.mcp.pool import Pool
 
     known_secrets(project)
-    keys = config.key_variables(config.load_models(None))  # A session's servers never get them.
+    keys = key_variables(load_models(None))  # A session's servers never get them.
     pool = Pool(project, None, {name: v for name, v in os.environ.items() if name not in keys})
     try:
         return await pool.survey(tool)

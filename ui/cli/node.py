@@ -8,10 +8,11 @@ from typing import Any
 
 import click
 
-from persistence import tickets
+from persistence.atomic import write_private
 from persistence.errors import ConfigError, StorageError
-from persistence.nodes import DESTINATION, NAME, Node
-from persistence.tuning import ALL, HERE, load_config
+from persistence.nodes import tickets
+from persistence.nodes.machines import DESTINATION, NAME, Node
+from persistence.settings.tuning import ALL, HERE, load_config
 from ui.cli.app import this_project
 from ui.inert import inert, one_line
 from ui.words import gigabytes
@@ -69,11 +70,11 @@ def ticket(name: str, address: str, listen: str | None, patience: float, printed
     kept = tickets.Admission(
         listen=listen, patience=patience, node_key=node_key, secret=home_secret
     )
-    tickets.write_private(tickets.admission_file(name), kept.model_dump_json())
+    write_private(tickets.admission_file(name), kept.model_dump_json())
     if printed:
         click.echo(text)
         return
-    tickets.write_private(file := tickets.ticket_file(name), text)
+    write_private(file := tickets.ticket_file(name), text)
     click.echo(f"Move {file} into ~/.air on the node, and there run")
     click.echo(f"  air node join ~/.air/{file.name}\nThen use `--on {name}` here.")
 

@@ -11,9 +11,9 @@ from bus.messages.base import Done, Envelope
 from bus.messages.builder import BuildFinished, BuildProgress, Confined, TestsFinished
 from bus.messages.cluster import OpenCluster, StartActor
 from persistence.artifacts import Artifacts
-from persistence.config import key_variables, load_models
 from persistence.errors import StorageError
 from persistence.layout import Project, Session
+from persistence.settings.models import key_variables, load_models
 from ui.launch import known_secrets
 from ui.link import Link
 

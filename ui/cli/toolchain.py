@@ -17,10 +17,10 @@ from persistence.artifacts import Artifacts
 from persistence.errors import ConfigError, StorageError
 from persistence.layout import Project
 from persistence.local import prepare_local
-from persistence.permissions import load_policy, remember
-from persistence.project_file import ignored_keys, remember_system
 from persistence.secrets import secret_variables
-from persistence.tuning import load_config
+from persistence.settings.permissions import load_policy, remember
+from persistence.settings.project_file import ignored_keys, remember_system
+from persistence.settings.tuning import load_config
 from toolchain.profiles import assumption, undecided
 from toolchain.report import render_build, render_tests
 from tools.build import DOWNLOAD_DETAIL, DOWNLOAD_QUESTION, ONLINE, needs_network, online

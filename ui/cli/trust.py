@@ -4,12 +4,12 @@ import json
 
 import click
 
-from persistence import claude_hooks
-from persistence import trust as store
-from persistence.config import read_yaml
-from persistence.mcp_servers import PROJECT_FILE, entries_in
-from persistence.permissions import Permissions, always_file, project_permissions
-from persistence.tuning import ConfigFile
+from persistence.settings import claude_hooks
+from persistence.settings import trust as store
+from persistence.settings.mcp_servers import PROJECT_FILE, entries_in
+from persistence.settings.permissions import Permissions, always_file, project_permissions
+from persistence.settings.tuning import ConfigFile
+from persistence.settings.validation import read_yaml
 from ui.cli.app import this_project
 from ui.inert import one_line
 

@@ -36,7 +36,7 @@ def chat(
     _need_terminal()
     mode = None
     if permissions:
-        from persistence.permissions import mode_named
+        from persistence.settings.permissions import mode_named
 
         mode = mode_named(permissions)
     project, session = this_project(), "" if carry_on else None

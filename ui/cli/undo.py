@@ -8,9 +8,9 @@ from datetime import datetime
 
 import click
 
-from persistence.backups import Backup, Backups
 from persistence.errors import ConfigError
-from persistence.undo import Move
+from persistence.history.backups import Backup, Backups
+from persistence.history.undo import Move
 from ui.cli.app import this_project
 from ui.inert import inert, one_line
 from ui.undoing import heading, idle_history, rows

@@ -8,8 +8,8 @@ import click
 
 from actors.builder.worktrees import changes_in, merge
 from persistence.errors import ConfigError, StorageError
+from persistence.history.snapshots import Snapshots
 from persistence.layout import Project
-from persistence.snapshots import Snapshots
 from persistence.worktrees.landing import Landing
 from persistence.worktrees.slots import Claim, Slot, slots_of, turn
 from ui.cli.app import this_project

@@ -10,10 +10,10 @@ import click
 
 from bus.messages.job import Terms
 from bus.messages.settings import ModelSettings, Provider
-from persistence import trust
 from persistence.errors import ConfigError
 from persistence.layout import Project, home
-from persistence.permissions import load_policy
+from persistence.settings import trust
+from persistence.settings.permissions import load_policy
 from ui.cli.toolchain import open_workshop
 from ui.headless import Request, Run
 from ui.launch import start_cluster

@@ -17,7 +17,7 @@ from persistence import developer_log, logs
 from persistence.errors import ConfigError
 from persistence.layout import Project, home
 from persistence.secrets import is_secret_name
-from persistence.settings_text import content_of, parse_json, parse_yaml
+from persistence.settings.parsing import content_of, parse_json, parse_yaml
 from ui.doctor.check import HIDDEN, Check, redact
 from ui.doctor.examination import as_json
 

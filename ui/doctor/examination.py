@@ -8,9 +8,9 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from persistence.config import load_models
 from persistence.errors import ConfigError
 from persistence.layout import Project
+from persistence.settings.models import load_models
 from ui.doctor import files, hooks, programs, services
 from ui.doctor.check import Check, attempt
 from ui.launch import known_secrets

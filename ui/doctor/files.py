@@ -10,14 +10,15 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from actors.specialists.roster import load_roster
-from persistence import config, developer_log, log_keys, logs
+from persistence import developer_log, log_keys, logs
 from persistence.errors import ConfigError, StorageError
 from persistence.layout import PROJECT_FILE, Project, home
-from persistence.mcp_servers import configured
-from persistence.permissions import Permissions, trust_notice
-from persistence.project_file import build_settings, ignored_keys
-from persistence.skills import find_skills
-from persistence.tuning import ConfigFile
+from persistence.settings.mcp_servers import configured
+from persistence.settings.permissions import Permissions, trust_notice
+from persistence.settings.project_file import build_settings, ignored_keys
+from persistence.settings.skills import find_skills
+from persistence.settings.tuning import ConfigFile
+from persistence.settings.validation import read_yaml
 from tools.guard.paths import is_private
 from ui.doctor.check import Check, attempt, fault
 from ui.tui.preferences import Preferences
@@ -59,7 +60,7 @@ def mcp_servers(project: Project) -> Iterator[Check]:
 
 
 def _yaml(path: Path, kind: type[BaseModel]) -> Iterator[Check]:
-    config.read_yaml(path, kind)
+    read_yaml(path, kind)
     yield Check(path.name, "ok", str(path))
 
 

@@ -6,11 +6,11 @@ import subprocess
 from collections.abc import Iterator
 
 from bus.messages.hooks import Hook
-from persistence import claude_hooks, trust
 from persistence.errors import ConfigError
-from persistence.hook_scripts import from_root
 from persistence.layout import Project
-from persistence.tuning import load_config
+from persistence.settings import claude_hooks, trust
+from persistence.settings.hook_scripts import from_root
+from persistence.settings.tuning import load_config
 from tools.hooks import EXPOSED, label, uses_project
 from ui.doctor.check import Check, fault
 

@@ -12,9 +12,9 @@ from bus.messages.policy import Confinement, Policy
 from persistence.artifacts import Artifacts
 from persistence.errors import ConfigError
 from persistence.layout import Project, home
-from persistence.permissions import load_policy
-from persistence.project_file import BuildSettings, build_settings
-from persistence.tuning import load_config
+from persistence.settings.permissions import load_policy
+from persistence.settings.project_file import BuildSettings, build_settings
+from persistence.settings.tuning import load_config
 from toolchain.cpp.cmake.programs import located
 from toolchain.cpp.systems import systems_in
 from toolchain.parts import Part, parts_of

@@ -9,11 +9,20 @@ from actors.gateway.faults import Fault
 from actors.gateway.listing import unlisted
 from actors.nodes.checkup import check_up
 from bus.messages.settings import ModelSettings
-from persistence import config
 from persistence.errors import ConfigError
 from persistence.layout import Project, home
-from persistence.nodes import Node
-from persistence.tuning import load_config
+from persistence.nodes.machines import Node
+from persistence.settings.models import (
+    key_variables,
+    load_keys,
+    load_models,
+    models_in_use,
+    provider_of,
+    require_keys,
+    saved_keys,
+)
+from persistence.settings.tuning import load_config
+from persistence.settings.validation import place_in
 from ui.doctor.check import Check, Status, fault
 from ui.words import gigabytes
 
@@ -22,20 +31,20 @@ NODES_AT_ONCE = 16
 
 def models(choice: str | None) -> Iterator[Check]:
     """Only the providers in use are asked, and none without its key."""
-    saved, file = config.saved_keys(), home() / "keys.yaml"
-    settings = config.load_models(choice)
+    saved, file = saved_keys(), home() / "keys.yaml"
+    settings = load_models(choice)
     if saved and file.stat().st_mode & 0o077:
         yield Check("keys", "warn", f"Others may read {file}", f"Run `chmod 600 {file}`.")
     # The name is not quoted: it may be a key that was written in the wrong place.
-    for name in sorted(saved.keys() - config.key_variables(settings)):
+    for name in sorted(saved.keys() - key_variables(settings)):
         cure = "Correct its spelling, or name it as a provider's `key_env`."
-        yield Check("keys", "warn", f"{config.place_in(file, name)}: no provider uses this", cure)
-    keys, used = config.load_keys(settings), dict[str, list[str]]()
-    for model in config.models_in_use(settings):
-        used.setdefault(config.provider_of(settings, model)[0], []).append(model)
+        yield Check("keys", "warn", f"{place_in(file, name)}: no provider uses this", cure)
+    keys, used = load_keys(settings), dict[str, list[str]]()
+    for model in models_in_use(settings):
+        used.setdefault(provider_of(settings, model)[0], []).append(model)
     for name, names in used.items():
         try:
-            config.require_keys(ModelSettings(providers=settings.providers, default=names[0]), keys)
+            require_keys(ModelSettings(providers=settings.providers, default=names[0]), keys)
         except ConfigError as error:
             yield fault(f"key {name}", "fail", str(error))
             continue

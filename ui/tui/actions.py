@@ -10,8 +10,8 @@ from bus.messages.builder import CommandFinished, RunCommand
 from bus.messages.conversation import ChooseModel
 from bus.messages.job import RaiseBudget, SetMode
 from bus.messages.store import Recorded, Spent, Tally
-from persistence import config
 from persistence.errors import ConfigError
+from persistence.settings.budget import parse_budget
 from ui import words
 from ui.export import as_markdown
 from ui.items import Listing, Note, Speech
@@ -72,7 +72,7 @@ async def budget(desk: "Desk", amount: str) -> None:
     """For the open job, or with no job for those that follow."""
     if not amount:
         raise ConfigError("Give an amount: /budget 200k for tokens, or /budget $5.")
-    limit = config.parse_budget(amount.strip("'\""))
+    limit = parse_budget(amount.strip("'\""))
     if desk.view.ledger.open_job:
         await desk.ask("main", RaiseBudget(budget=limit), Message)
     else:

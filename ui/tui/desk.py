@@ -16,11 +16,12 @@ from bus.messages.goal import GoalTerms
 from bus.messages.job import AttendJob, Interrupt, SetMode, Submit, Terms
 from bus.messages.policy import Confinement, Policy
 from bus.messages.store import Page, Recap, Recorded
-from persistence.config import MissingKey, parse_budget
 from persistence.errors import ConfigError
 from persistence.layout import Session
-from persistence.permissions import load_policy, refuse_shipped_state
-from persistence.tuning import load_config
+from persistence.settings.budget import parse_budget
+from persistence.settings.models import MissingKey
+from persistence.settings.permissions import load_policy, refuse_shipped_state
+from persistence.settings.tuning import load_config
 from tools.guard.notices import protection_notices
 from ui.connection import USER_ERRORS, Connection
 from ui.images import pictures_for

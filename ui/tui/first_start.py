@@ -4,8 +4,8 @@ import json
 import re
 from typing import TYPE_CHECKING
 
-from persistence.config import MissingKey, save_key
 from persistence.layout import home
+from persistence.settings.models import MissingKey, save_key
 from ui.tui.dialogs import Choice, Field, Question
 from ui.tui.opening import TO_THE_DEMO
 

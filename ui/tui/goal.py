@@ -7,8 +7,8 @@ from actors.goals.rules import NO_GOAL
 from bus.messages.conversation import Budget
 from bus.messages.goal import CancelGoal, EditGoal, GoalChange, GoalTerms, PauseGoal
 from bus.messages.store import Recorded
-from persistence.config import parse_budget
 from persistence.errors import ConfigError
+from persistence.settings.budget import parse_budget
 from ui.goals import goal_rows, latest_goal, terms_to_adopt
 from ui.headless import CARRY_ON
 from ui.items import Listing

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from bus.messages.base import Done
 from bus.messages.mcp import START_MCP, ListMcp, McpListed
-from persistence.mcp_servers import configured
+from persistence.settings.mcp_servers import configured
 from ui.items import Listing, Note
 from ui.servers import NONE, server_row
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from actors.ledger import Ledger
 from bus.messages.nodes import NodeJoined, NodeLost
-from persistence.tuning import HERE, load_config
+from persistence.settings.tuning import HERE, load_config
 from ui.items import Listing, Note
 from ui.words import machine
 

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from persistence.permissions import mode_named
+from persistence.settings.permissions import mode_named
 from ui.items import Note
 from ui.meanings import MODES
 from ui.tui.dialogs import Picker

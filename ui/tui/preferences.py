@@ -8,7 +8,7 @@ from typing import Self
 
 from persistence.errors import ConfigError
 from persistence.layout import home
-from persistence.settings_text import content_of, parse_json, place_of, unknown_key
+from persistence.settings.parsing import content_of, parse_json, place_of, unknown_key
 
 CHOICES = {
     "hud": ("full", "essential", "minimal"),

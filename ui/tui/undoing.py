@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from bus.messages.job import JobStarted, Rewind, Rewound
 from bus.messages.store import Fetch, Recorded
 from persistence.errors import ConfigError
+from persistence.history.undo import Move
 from persistence.layout import Session
-from persistence.undo import Move
 from ui.items import Listing, Note
 from ui.launch import stored
 from ui.tui.dialogs import Picker, Question

@@ -12,9 +12,9 @@ from pathlib import Path
 from actors.goals.github.client import GitHubError
 from actors.goals.github.remote import ORIGIN, Remote
 from persistence.git import Git, joined, split
-from persistence.merging import merge_file
+from persistence.history.merging import merge_file
+from persistence.history.states import ABSENT, State, content_of
 from persistence.secrets import ENV_FILE
-from persistence.states import ABSENT, State, content_of
 from persistence.worktrees.landing import Changes
 from tools.masking import mask, mask_bytes
 

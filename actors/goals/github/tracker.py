@@ -16,7 +16,7 @@ from actors.goals.github.wording import title_of
 from actors.goals.placing import ISSUE
 from actors.goals.tracker import Sheet, TaskRow
 from persistence.errors import StorageError
-from persistence.snapshots import Snapshots
+from persistence.history.snapshots import Snapshots
 
 CLOSED_AS = {"completed": "completed", "cancelled": "not_planned", "failed": "not_planned"}
 FILES_NAMED = 20

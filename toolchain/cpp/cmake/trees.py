@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from persistence.layout import PROJECT_FILE
-from persistence.project_file import BuildSettings
+from persistence.settings.project_file import BuildSettings
 from toolchain.cpp.cmake.cache import Variable, read_cache, test_switches
 from toolchain.cpp.cmake.plan import UNDISCOVERED, generated_commands
 from toolchain.findings import read_text

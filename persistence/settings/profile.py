@@ -9,11 +9,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from persistence.atomic import put
 from persistence.errors import ConfigError, StorageError
-from persistence.git import put
 from persistence.layout import PROJECT_FILE, Project
-from persistence.project_file import SCHEMA_VERSION, parse_project_file
-from persistence.settings_text import has_comments, parse_json
+from persistence.settings.parsing import has_comments, parse_json
+from persistence.settings.project_file import SCHEMA_VERSION, parse_project_file
 from persistence.text import printable
 
 UNKNOWN = "unknown"

@@ -9,11 +9,12 @@ from typing import IO
 
 from pydantic import BaseModel, ValidationError
 
-from persistence.git import Git, Pulse, create_repository, put
+from persistence.atomic import put
+from persistence.git import Git, Pulse, create_repository
+from persistence.history.snapshots import Snapshots
+from persistence.history.states import State
 from persistence.layout import Project, home
 from persistence.local import ATTRIBUTES, prepare_local
-from persistence.snapshots import Snapshots
-from persistence.states import State
 from persistence.worktrees.furnishing import link, share_store
 from persistence.worktrees.slots import Slot
 

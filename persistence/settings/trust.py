@@ -4,11 +4,11 @@ import hashlib
 from pathlib import Path
 from typing import Literal
 
-from persistence import claude_hooks
+from persistence.atomic import put
 from persistence.errors import ConfigError
-from persistence.git import put
-from persistence.hook_scripts import scripts_named
 from persistence.layout import Project, home
+from persistence.settings import claude_hooks
+from persistence.settings.hook_scripts import scripts_named
 from persistence.text import decode
 
 CONFIG_FILES = (

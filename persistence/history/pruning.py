@@ -6,13 +6,13 @@ from collections.abc import Iterable
 
 import apsw
 
-from persistence.checkpoints import open_calls
 from persistence.git import Git, joined
-from persistence.kept_trees import kept_trees
+from persistence.history.checkpoints import open_calls
+from persistence.history.kept_trees import kept_trees
+from persistence.history.record import opened
+from persistence.history.snapshots import Snapshots
+from persistence.history.states import State
 from persistence.layout import Project
-from persistence.record import opened
-from persistence.snapshots import Snapshots
-from persistence.states import State
 
 HISTORY_BYTES = 2 * 2**30  # Beyond what is in use: keeps old versions from filling the disk.
 GRACE = "10.minutes.ago"  # Newer objects may belong to a snapshot that is being taken.

@@ -13,10 +13,10 @@ import apsw
 from bus.messages.builder import SPAN
 from persistence.birth import predates
 from persistence.git import Pulse, no_pulse
+from persistence.history.record import opened
+from persistence.history.snapshots import Snapshots
+from persistence.history.states import ABSENT, State, state_of
 from persistence.layout import Project, Session
-from persistence.record import opened
-from persistence.snapshots import Snapshots
-from persistence.states import ABSENT, State, state_of
 
 Transition = tuple[State, State]
 Change = tuple[str, bytes, State, State]  # The call, the path, before and after.

@@ -7,8 +7,8 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict, Field
 
 from bus.messages.hooks import EVENTS, LONGEST_SECONDS, Hook, Hooks, Pattern
-from persistence.config import validated
-from persistence.settings_text import parse_json
+from persistence.settings.parsing import parse_json
+from persistence.settings.validation import validated
 
 FILES = (".claude/settings.json", ".claude/settings.local.json")
 MOMENTS = {event: moment for moment, event in EVENTS.items()}

@@ -5,8 +5,8 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from persistence.atomic import write_private
 from persistence.layout import Project
-from persistence.tickets import write_private
 
 
 def keep_tree(project: Project, owner: str, tree: str) -> None:

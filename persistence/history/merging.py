@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from persistence.errors import StorageError
 from persistence.git import Git
-from persistence.states import ABSENT, State, content_of, keep
+from persistence.history.states import ABSENT, State, content_of, keep
 
 LABELS = ("-L", "checkout", "-L", "base", "-L", "task")
 MARKER = b"\n<<<<<<< checkout"

@@ -17,16 +17,15 @@ from pathlib import Path
 from typing import Literal
 
 from bus.messages.evidence import Change
+from persistence.atomic import put
 from persistence.errors import StorageError
-from persistence.git import Git, Pulse, joined, no_pulse, put, split
+from persistence.git import Git, Pulse, joined, no_pulse, split
+from persistence.history.states import ABSENT, State, state_of
 from persistence.layout import PROJECT_FILE, Project
 from persistence.listing import list_files
 from persistence.local import prepare_local
 from persistence.locks import locked
-from persistence.states import ABSENT, State, state_of
 from persistence.text import decode, each_line, with_lf
-
-__all__ = ["Snapshots", "prepare_local"]
 
 UNTRACKED_FILE_BYTES = 16 * 2**20  # Keeps core dumps and data sets out of the store.
 UNTRACKED_TOTAL_BYTES = 2 * 2**30  # Of one snapshot: keeps a folder of data from filling the disk.

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from persistence.errors import StorageError
 from persistence.git import Git, create_repository, joined, no_pulse
+from persistence.history.snapshots import LOCK_POLL_SECONDS, WITHOUT_USER_CONFIG
+from persistence.history.states import ABSENT, State, put_back, state_of
 from persistence.layout import Project
 from persistence.local import prepare_local
 from persistence.locks import locked
-from persistence.snapshots import LOCK_POLL_SECONDS, WITHOUT_USER_CONFIG
-from persistence.states import ABSENT, State, put_back, state_of
 
 IDENTITY = {
     f"GIT_{who}_{what}": "air" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")

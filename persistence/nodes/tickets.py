@@ -1,17 +1,15 @@
 """The keys of standing nodes: what home keeps of each, and the ticket that the node holds."""
 
 import base64
-import os
 import re
-import tempfile
 from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import BaseModel, Field, PositiveFloat
 
-from persistence.config import read_yaml
 from persistence.errors import ConfigError
 from persistence.layout import home
+from persistence.settings.validation import read_yaml
 
 PREFIX = "air-ticket-"
 Key = Annotated[str, Field(pattern=r"^[0-9A-Za-z.\-:+=^!/*?&<>()\[\]{}@%$#]{40}$", repr=False)]
@@ -64,10 +62,3 @@ def ticket_file(name: str) -> Path:
 def admissions() -> dict[str, Admission]:
     files = sorted((home() / "tickets").glob("*.json"))
     return {file.stem: read_yaml(file, Admission) for file in files}
-
-
-def write_private(path: Path, text: str) -> None:
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as file:  # Mode 0600.
-        file.write(f"{text}\n")
-    os.replace(file.name, path)

@@ -3,11 +3,11 @@
 import time
 from collections.abc import Callable, Iterable
 
-from persistence.git import put
+from persistence.atomic import put
+from persistence.history.pruning import GRACE, HISTORY_BYTES, prune
+from persistence.history.snapshots import Snapshots
 from persistence.layout import Project
-from persistence.mirrors import copies_of
-from persistence.pruning import GRACE, HISTORY_BYTES, prune
-from persistence.snapshots import Snapshots
+from persistence.nodes.mirrors import copies_of
 
 RECENT_SECONDS = 86400  # Jobs are recorded at home, so any tree this fresh may be a job's start.
 

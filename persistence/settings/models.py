@@ -1,21 +1,22 @@
-"""Reads the user's settings: YAML files in general, and models, keys and budgets in particular."""
+"""models.yaml and keys.yaml: which model each role uses, and with which key."""
 
 import os
 import re
 import tempfile
 from pathlib import Path
-from typing import Any, Literal, TypeVar, get_args
+from typing import Any, Literal, get_args
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, RootModel, ValidationError, field_validator
+from pydantic import BaseModel, RootModel, field_validator
 
-from bus.messages.conversation import Budget
 from bus.messages.settings import ModelSettings, Provider
 from persistence import layout
 from persistence.errors import ConfigError
-from persistence.settings_text import Location, Name, content_of, parse_yaml, place_of, unknown_key
+from persistence.settings.parsing import (
+    Location,
+)
+from persistence.settings.validation import place_in, read_yaml
 
-Model = TypeVar("Model", bound=BaseModel)
 Role = Literal[
     "main",
     "architect",
@@ -66,51 +67,6 @@ class _ModelsFile(BaseModel, extra="forbid"):
 
 class _KeysFile(RootModel[dict[str, str]]):
     pass
-
-
-def read_yaml(path: Path, model: type[Model]) -> Model:
-    """A missing or empty file gives the model's defaults."""
-    content = content_of(path)
-    return validated(model, parse_yaml(path, content), path, content)
-
-
-def validated(model: type[Model], data: Any, name: Name, content: bytes) -> Model:
-    """`data` is what was parsed from `content`, a YAML or JSON file."""
-    while True:
-        try:
-            return model.model_validate({} if data is None else data)
-        except ValidationError as error:
-            # A misspelt key is both unknown and missing, and the first says more.
-            fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-            if _mend(data, fault["type"], fault["loc"]):
-                continue
-            where = ".".join(str(part) for part in fault["loc"] if part != "[key]") or "the file"
-            advice = {
-                "extra_forbidden": unknown_key(where),
-                "missing": f"`{where}` is missing. Add it.",
-                "model_type": f"`{where}` should be a mapping of keys to values. Write it as one.",
-            }.get(fault["type"], f"`{where}`: {fault['msg']}. Correct it.")
-            # The cause would quote the value, which may be a key.
-            raise ConfigError(f"{place_of(name, content, fault['loc'])}: {advice}") from None
-
-
-def _mend(data: Any, fault: str, location: Location) -> bool:
-    """Where the meaning is plain: a blank heading is the default, and a keyword has any case."""
-    for part in location[:-1]:
-        data = data.get(part) if isinstance(data, dict) else None
-    if not (location and isinstance(data, dict)) or fault == "extra_forbidden":
-        return False
-    if (value := data.get(key := location[-1], "")) is None:
-        del data[key]
-        return True
-    if fault == "literal_error" and isinstance(value, str) and value != value.strip().lower():
-        data[key] = value.strip().lower()
-        return True
-    return False
-
-
-def place_in(path: Path, *location: int | str) -> str:
-    return place_of(path, content_of(path), location)
 
 
 def _built_in(name: str) -> dict[str, Any]:
@@ -254,16 +210,3 @@ def require_keys(settings: ModelSettings, keys: dict[str, str]) -> None:
 
 def key_variables(settings: ModelSettings) -> set[str]:
     return SDK_SECRETS | {p.key_env for p in settings.providers.values() if p.key_env}
-
-
-def parse_budget(text: str) -> Budget:
-    plain = re.sub(r"[,_](?=\d{3}(?!\d))", "", text.strip().lower())
-    if found := re.fullmatch(r"(\$?) *(\d{1,12}(?:\.\d+)?|\.\d+) *([km]?)", plain):
-        amount = float(found[2]) * {"": 1, "k": 1e3, "m": 1e6}[found[3]]
-        if found[1] and amount > 0:
-            return Budget(dollars=amount)
-        if amount >= 1:
-            return Budget(tokens=round(amount))
-    raise ConfigError(
-        f"{text!r} is not a budget. Give tokens (50000, 200k), or dollars in single quotes ('$5')."
-    )

@@ -7,13 +7,13 @@ from pydantic import Field
 
 from bus.messages.hooks import Hooks
 from bus.messages.settings import Tuning
-from persistence import claude_hooks, trust
-from persistence.config import read_yaml
 from persistence.errors import ConfigError
-from persistence.hook_scripts import scripts_named
 from persistence.layout import Project, home
-from persistence.nodes import NAME, Node
-from persistence.tickets import admissions
+from persistence.nodes.machines import NAME, Node
+from persistence.nodes.tickets import admissions
+from persistence.settings import claude_hooks, trust
+from persistence.settings.hook_scripts import scripts_named
+from persistence.settings.validation import read_yaml
 
 HERE, ALL = "local", "all"
 

@@ -9,10 +9,10 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from persistence import trust
 from persistence.errors import ConfigError
 from persistence.layout import Project, Session, home
-from persistence.settings_text import parse_json
+from persistence.settings import trust
+from persistence.settings.parsing import parse_json
 
 PROJECT_FILE = ".mcp.json"
 VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}")

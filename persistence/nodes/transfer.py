@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 from bus.messages.nodes import Chunk, Pack
 from persistence.errors import StorageError
-from persistence.snapshots import Snapshots
+from persistence.history.snapshots import Snapshots
 
 CHUNK_BYTES = 2**20  # Other messages on the link wait no longer than one of these takes.
 PACK_BYTES = 8 * 2**30  # Keeps the other side from filling the disk.

@@ -55,7 +55,7 @@ class Node(BaseModel, extra="forbid", frozen=True, coerce_numbers_to_str=True):
 @cache
 def version() -> str:
     """A digest of air's own files. Two builds with one release number may still differ."""
-    top, digest = Path(__file__).parents[1], hashlib.sha256()
+    top, digest = Path(__file__).parents[2], hashlib.sha256()
     for package in PACKAGES:
         for folder, inner, names in os.walk(top / package):
             inner[:] = sorted(set(inner) - {"__pycache__", "demo"})

@@ -2,10 +2,10 @@
 
 from pydantic import BaseModel, PositiveInt
 
-from persistence.config import validated
 from persistence.errors import ConfigError
 from persistence.layout import PROJECT_FILE, Project
-from persistence.settings_text import content_of, parse_json, place_of, unknown_key
+from persistence.settings.parsing import content_of, parse_json, place_of, unknown_key
+from persistence.settings.validation import validated
 
 PROFILED = ("project_id", "profile")  # `air init` writes them, and profile.py reads them.
 REMARKS = ("$", "_", "//")  # As `$schema` and `_comment` begin.

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import apsw
 
-from persistence.checkpoints import Checkpoints, Transition, open_calls, transitions
 from persistence.errors import StorageError
+from persistence.history.checkpoints import Checkpoints, Transition, open_calls, transitions
+from persistence.history.merging import merge_file
+from persistence.history.record import opened
+from persistence.history.states import ABSENT, State, put_back, state_of
 from persistence.layout import Project
-from persistence.merging import merge_file
-from persistence.record import opened
-from persistence.states import ABSENT, State, put_back, state_of
 
 CONFLICT = "it has other changes that conflict; mend them, then redo and undo again"
 PERHAPS_YOURS = (

@@ -9,12 +9,12 @@ from pydantic import AfterValidator, BeforeValidator
 
 from bus.messages.base import Data
 from bus.messages.policy import Action, Amendment, Grants, Mode, Policy, Rule
-from persistence import trust
-from persistence.config import read_yaml
 from persistence.errors import ConfigError, StorageError
 from persistence.git import Git, no_pulse
 from persistence.layout import Project, home
 from persistence.listing import enclosing_repository
+from persistence.settings import trust
+from persistence.settings.validation import read_yaml
 
 MODES: tuple[Mode, ...] = get_args(Mode)  # The strictest comes first.
 ALWAYS = "always.yaml"

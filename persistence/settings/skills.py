@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from persistence.errors import ConfigError
-from persistence.frontmatter import Document, IsPrivate, entries, read_document
 from persistence.layout import Project, home
+from persistence.settings.frontmatter import Document, IsPrivate, entries, read_document
 
 
 @dataclass(frozen=True)
