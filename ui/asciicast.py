@@ -4,13 +4,11 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from bus.messages.store import Fetch
 from persistence.artifacts import Artifacts
 from persistence.layout import Session
+from ui.export import transcript
 from ui.inert import inert, one_line
 from ui.items import Call
-from ui.launch import stored
-from ui.projection import Projection
 
 COMMAND_TOOLS = ("shell", "build", "test", "analyze")
 TIMING = "Only its start and end were timed, so all output comes at the end."
@@ -32,16 +30,14 @@ class Ran:
 
 def commands_of(session: Session) -> list[Ran]:
     """In the order of their ends, so that a number stays good while the session goes on."""
-    view, starts, found = Projection(), dict[Call, float](), []
-    with stored(session) as journal:
-        for entry in journal.read(Fetch()):
-            for item in view.apply(entry):
-                if not (isinstance(item, Call) and item.name in COMMAND_TOOLS):
-                    continue
-                if item.output is None:
-                    starts.setdefault(item, entry.time)
-                elif started := starts.pop(item, None):
-                    found.append(Ran(item, started, max(0.0, entry.time - started)))
+    starts, found = dict[Call, float](), []
+    for time, item in transcript(session):
+        if not (isinstance(item, Call) and item.name in COMMAND_TOOLS):
+            continue
+        if item.output is None:
+            starts.setdefault(item, time)
+        elif started := starts.pop(item, None):
+            found.append(Ran(item, started, max(0.0, time - started)))
     return found
 
 

@@ -1,12 +1,13 @@
 """A session as Markdown."""
 
-import re
 from collections.abc import Iterator
 
+from actors.context.prompts import joined
 from actors.context.results import describe_result, receipt_rows
 from bus.messages.store import Fetch
 from bus.messages.task import VerifierResult
 from persistence.layout import Session
+from ui.fences import closed, fenced
 from ui.inert import inert, one_line
 from ui.items import Call, Ending, Handover, Item, Note, Speech, UserWords, Verdict
 from ui.launch import stored
@@ -15,15 +16,18 @@ from ui.projection import Projection
 
 def as_markdown(session: Session) -> Iterator[str]:
     yield f"# Session {session.id}\n"
+    for _, item in transcript(session):
+        if text := inert(_section(item)):
+            whose = f"**[{inert(item.tag)}]**\n" * bool(item.tag and not isinstance(item, Handover))
+            yield whose + (text if isinstance(item, Call) else closed(text)) + "\n"
+
+
+def transcript(session: Session) -> Iterator[tuple[float, Item]]:
+    """Each item when it begins, and again whenever it changes."""
     view = Projection()
     with stored(session) as journal:
         for entry in journal.read(Fetch()):
-            for item in view.apply(entry):
-                if text := _section(item):
-                    whose = (
-                        f"**[{item.tag}]**\n" if item.tag and not isinstance(item, Handover) else ""
-                    )
-                    yield inert(whose + text) + "\n"
+            yield from ((entry.time, item) for item in view.apply(entry))
 
 
 def _section(item: Item) -> str:
@@ -42,7 +46,7 @@ def _section(item: Item) -> str:
             points = "\n".join(f"- {point}" for point in item.points)
             plan = item.role == "planner"
             summary = fenced(item.result.summary) if plan else item.result.summary
-            return "\n\n".join(filter(None, [heading, summary, points]))
+            return joined(heading, summary, points)
         case Verdict(result=VerifierResult()):
             return f"Verifier ({item.status}): {item.result.summary}"
         case Verdict():
@@ -54,8 +58,3 @@ def _section(item: Item) -> str:
             lines = [finished.problem, *(f"- {label}: {text}" for label, text in rows)]
             return f"### Outcome: {finished.outcome}\n\n" + "\n".join(filter(None, lines))
     return ""
-
-
-def fenced(text: str, language: str = "") -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}{language}\n{text.rstrip()}\n{fence}"

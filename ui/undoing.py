@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from persistence.errors import StorageError
+from persistence.errors import ConfigError, StorageError
 from persistence.history.undo import History, Move
 from persistence.layout import Project
 from ui.inert import one_line
@@ -17,6 +17,13 @@ def idle_history(project: Project) -> History:
                 "Wait for it, interrupt it, or end it with `air stop`."
             )
     return History(project)
+
+
+def undo_as_typed(project: Project, words: str) -> Move | None:
+    """For /undo."""
+    if (option := words.strip().lower()) not in ("", "all", "--all"):
+        raise ConfigError("/undo takes back the latest request. Its only option is --all.")
+    return idle_history(project).undo(unsure=bool(option))
 
 
 def undo_jobs(project: Project, session: str, jobs: Collection[str]) -> list[Move]:

@@ -97,13 +97,21 @@ def test_shell_lines_and_files_pass_trust_and_the_guard(project):
 def test_in_the_tui(rig):
     lay_out(rig.root, {".claude/commands/fix.md": FIX})
     lay_out(rig.home, {"commands/mark.md": "Made !`touch made; ls made`."}, git=False)
-    rig.script = {"main": [Reply("Noted.")]}
+    lay_out(rig.home, {"commands/slow.md": "!`touch begun; sleep 100`"}, git=False)
+    rig.script = {"main": [Reply("Noted.\n```cpp\nint cut;")]}
 
     with rig.terminal("--permissions", "ask") as terminal:
         terminal.wait_for("/help")
         terminal.type("/fi")
         terminal.wait_for("[issue] [priority] Fix: one issue")
         terminal.press("C-c")
+        terminal.wait_for("Ask, or say what to change")
+        terminal.type("/slow\r")
+        terminal.wait_for("touch begun")
+        terminal.press("y")
+        terminal.wait_for(lambda screen: (rig.root / "begun").exists() and "sleep" not in screen)
+        terminal.press("Escape")
+        terminal.wait_for("/slow is cancelled")
         terminal.type("/mark\r")
         terminal.wait_for("touch made")
         terminal.press("y")
@@ -113,3 +121,4 @@ def test_in_the_tui(rig):
         terminal.wait_for("Ctrl+P")
         terminal.type("/quit\r")
         assert terminal.wait_exit() == 0
+    assert "int cut;\n```\n\n### Outcome" in rig.air("export").stdout

@@ -54,6 +54,15 @@ def test_a_sound_machine_passes_and_the_bundle_holds_no_secret(rig):
 
 
 @needs("bwrap", "cmake")
+def test_it_leaves_nothing_in_a_project_whose_tools_it_tries(rig):
+    projects.lay_out(rig.root, {"pyproject.toml": "[project]\n", "test_a.py": ""})
+
+    checks = json.loads(rig.air("doctor", "--json").stdout)
+
+    assert "pytest" in [check["name"] for check in checks]
+    assert not (rig.root / ".air").exists()
+
+
 def test_each_fault_is_found_beside_the_others_and_has_a_cure(rig):
     files = {
         ".air/shared/project.json": '{\n"build": {"prest": 1}}',

@@ -89,7 +89,12 @@ def test_a_rewind_branches_and_outlasts_a_restart(rig):
         terminal.wait_for(lambda screen: "esc interrupts" not in screen)
         say(terminal, "Message two.")
         terminal.wait_for("─ unverified ─")
-        for command, shown in [("/undo", "Undid:"), ("/redo", "Redid:"), ("/rewind", "Go back to")]:
+        for command, shown in [
+            ("/undo 2", "only option"),
+            ("/undo --all", "Undid:"),
+            ("/redo", "Redid:"),
+            ("/rewind", "Go back to"),
+        ]:
             say(terminal, command)
             terminal.wait_for(shown)
         terminal.press("Enter")

@@ -80,10 +80,16 @@ def test_the_index_takes_writers_at_once_and_forgets_slowly(tmp_path, monkeypatc
 
 
 @pytest.mark.parametrize("name", COMMANDS)
-def test_the_examples_in_help_use_real_options(name):
-    command = air.get_command(click.Context(air), name)
-    for line in command.help.partition("\b")[2].splitlines():
-        if line.strip().startswith(f"air {name} ") and not isinstance(command, click.Group):
-            words = shlex.split(line.split(" > ")[0].split(" | ")[0], comments=True)[2:]
-            command.make_parser(click.Context(command)).parse_args(words)
-    assert command.get_short_help_str()
+def test_every_help_has_an_example_that_uses_real_options(name):
+    top = air.get_command(click.Context(air), name)
+    verbs = getattr(top, "commands", {})
+    commands = {f"{name} {verb}": each for verb, each in verbs.items() if not each.hidden}
+    for called, command in ({name: top} | commands).items():
+        assert command.get_short_help_str()
+        examples = command.help.partition("\b")[2].strip()
+        assert examples, called
+        for line in map(str.strip, examples.splitlines()):
+            if line.startswith(f"air {called} ") and not isinstance(command, click.Group):
+                given = line.removeprefix(f"air {called} ").split(" > ")[0].split(" | ")[0]
+                words = shlex.split(given, comments=True)
+                command.make_parser(click.Context(command)).parse_args(words)

@@ -8,7 +8,7 @@ from acp import schema
 
 from bus.messages.conversation import ToolOutput
 from tools.files import ADDRESSES
-from ui.export import fenced
+from ui.fences import fenced
 from ui.inert import inert, one_line
 from ui.items import Call
 

@@ -11,9 +11,9 @@ from ui.acp.chat import Chat, StopReason
 from ui.acp.custom import expand
 from ui.acp.prompts import Prompt
 from ui.custom_commands import CALL, Catalog, find_commands
-from ui.export import fenced
+from ui.fences import fenced
 from ui.meanings import STAGES
-from ui.undoing import heading, idle_history, rows
+from ui.undoing import heading, idle_history, rows, undo_as_typed
 
 WITH_WORDS = STAGES | {  # Main knows a stage by its name.
     "review": "have the uncommitted changes reviewed",
@@ -54,7 +54,7 @@ async def carry_out(chat: Chat, prompt: Prompt) -> StopReason:
     match name:
         case "undo" | "redo":
             chat.relay.narrator.begin_reply()
-            await chat.relay.say(await asyncio.to_thread(_move, chat.project, name))
+            await chat.relay.say(await asyncio.to_thread(_move, chat.project, name, rest))
             return "end_turn"
         case "direct" | "done":
             return await chat.turn(replace(prompt, words=rest), direct=name == "direct")
@@ -67,8 +67,8 @@ async def carry_out(chat: Chat, prompt: Prompt) -> StopReason:
     return await chat.turn(prompt)
 
 
-def _move(project: Project, name: str) -> str:
-    history = idle_history(project)
-    if (move := history.undo() if name == "undo" else history.redo()) is None:
+def _move(project: Project, name: str, words: str) -> str:
+    move = undo_as_typed(project, words) if name == "undo" else idle_history(project).redo()
+    if move is None:
         return f"Nothing to {name}."
     return heading(move) + "\n\n" + fenced("\n".join(map(" ".join, rows(move))))

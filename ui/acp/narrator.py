@@ -12,7 +12,7 @@ from bus.messages.base import Envelope
 from bus.messages.conversation import ModelChosen, ModelReplied
 from bus.messages.job import JobFinished, QuestionAnswered, QuestionAsked
 from ui.acp import calls, questions
-from ui.export import fenced
+from ui.fences import fenced
 from ui.inert import inert, one_line
 from ui.items import CLOSING_CALLS, Call, Ending, Handover, Item, Note, Speech, UserWords, Verdict
 from ui.printer import receipt_lines

@@ -8,7 +8,7 @@ from acp import Client, RequestError, schema
 from bus.messages.conversation import Block
 from bus.messages.job import Choice, QuestionAsked
 from ui.acp.calls import Content, shown
-from ui.export import fenced
+from ui.fences import fenced
 from ui.inert import inert, one_line
 
 KINDS = {"yes": "allow_once", "always": "allow_always", "no": "reject_once"}

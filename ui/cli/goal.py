@@ -62,14 +62,22 @@ def goal(ctx: click.Context, prefix: str | None, as_json: bool) -> None:
 @goal.command()
 @in_session
 def pause(prefix: str | None) -> None:
-    """Let the running tasks end, and start no other."""
+    """Let the running tasks end, and start no other.
+
+    \b
+    air goal pause
+    """
     _send(PauseGoal(), prefix)
 
 
 @goal.command()
 @in_session
 def cancel(prefix: str | None) -> None:
-    """Give the goal up, and keep what was changed."""
+    """Give the goal up, and keep what was changed.
+
+    \b
+    air goal cancel --session 20270102-0903
+    """
     _send(CancelGoal(), prefix)
 
 
@@ -86,7 +94,11 @@ def edit(
     budget: str | None,
     prefix: str | None,
 ) -> None:
-    """Change an active or paused goal."""
+    """Change an active or paused goal.
+
+    \b
+    air goal edit --criterion "No test leaks." --budget '$40'
+    """
     change = GoalChange(
         objective=objective,
         criteria=[each for each in criteria if each.strip()] if criteria else None,
@@ -117,7 +129,12 @@ def resume(
     prefix: str | None,
     as_json: bool,
 ) -> None:
-    """Carry the goal on, with no TUI. MESSAGE may answer what it was blocked by."""
+    """Carry the goal on, with no TUI. MESSAGE may answer what it was blocked by.
+
+    \b
+    air goal resume "Keep the old API."
+    air goal resume --new --budget '$10'
+    """
     project, more = this_project(), parse_budget(budget) if budget else None
     config, policy = load_config(project), load_policy(project, permissions)
     nodes = config.nodes_named(None)

@@ -46,7 +46,11 @@ def memory() -> None:
 @listing_options
 @click.option("--all", "every", is_flag=True, help="What is forgotten or archived, too.")
 def list_(kinds: Sequence[str], most: int, as_json: bool, every: bool) -> None:
-    """The latest lessons, skills and repairs."""
+    """The latest lessons, skills and repairs.
+
+    \b
+    air memory list --kind lesson -n 10
+    """
     found = _opened().latest(kinds or KNOWLEDGE, most, every)
     _list(found, as_json, "Nothing yet. `air memory search WORDS` finds past sessions too.")
 
@@ -55,7 +59,11 @@ def list_(kinds: Sequence[str], most: int, as_json: bool, every: bool) -> None:
 @click.argument("words", nargs=-1, required=True)
 @listing_options
 def search(words: Sequence[str], kinds: Sequence[str], most: int, as_json: bool) -> None:
-    """Everything that has all of these words."""
+    """Everything that has all of these words.
+
+    \b
+    air memory search undefined reference
+    """
     found = _opened().search(" ".join(words), kinds or KINDS, most)
     _list(found, as_json, "Nothing has all of those words.")
 
@@ -64,7 +72,11 @@ def search(words: Sequence[str], kinds: Sequence[str], most: int, as_json: bool)
 @click.argument("id")
 @as_json
 def show(id: str, as_json: bool) -> None:
-    """One entry, with its origin."""
+    """One entry, with its origin.
+
+    \b
+    air memory show 3fa9c1
+    """
     entry = _opened().entry(id)
     if as_json:
         click.echo(json.dumps(_fields(entry)))
@@ -76,7 +88,11 @@ def show(id: str, as_json: bool) -> None:
 @memory.command()
 @click.argument("id")
 def promote(id: str) -> None:
-    """Make a lesson a rule, or a mined skill one of the project's."""
+    """Make a lesson a rule, or a mined skill one of the project's.
+
+    \b
+    air memory promote 3fa9c1
+    """
     known = _opened()
     click.echo(f"Wrote {lessons.promote(known, known.entry(id))}. It is yours to edit and commit.")
 
@@ -84,7 +100,11 @@ def promote(id: str) -> None:
 @memory.command()
 @click.argument("id")
 def forget(id: str) -> None:
-    """Keep an entry from models and from searches."""
+    """Keep an entry from models and from searches.
+
+    \b
+    air memory forget 3fa9c1
+    """
     known = _opened()
     entry = lessons.forget(known, known.entry(id))
     click.echo(f"Forgotten. `air memory restore {entry.id}` brings it back.")
@@ -93,7 +113,11 @@ def forget(id: str) -> None:
 @memory.command()
 @click.argument("id")
 def erase(id: str) -> None:
-    """Delete an entry's text from memory, for good."""
+    """Delete an entry's text from memory, for good.
+
+    \b
+    air memory erase 3fa9c1
+    """
     known = _opened()
     lessons.erase(known, entry := known.entry(id))
     click.echo(wording.ERASED.format(entry.session))
@@ -102,7 +126,11 @@ def erase(id: str) -> None:
 @memory.command()
 @click.argument("id")
 def restore(id: str) -> None:
-    """Bring back what was forgotten or archived."""
+    """Bring back what was forgotten or archived.
+
+    \b
+    air memory restore 3fa9c1
+    """
     known = _opened()
     click.echo(f"Restored {lessons.restore(known, known.entry(id)).id}.")
 
@@ -111,7 +139,11 @@ def restore(id: str) -> None:
 @click.argument("file", type=click.File("w", encoding="utf-8"), default="-")
 @click.option("--diffs", is_flag=True, help="With the fixes' diffs, which are source code.")
 def export(file: TextIO, diffs: bool) -> None:
-    """Write the repairs as JSON, redacted. Nothing is sent anywhere."""
+    """Write the repairs as JSON, redacted. Nothing is sent anywhere.
+
+    \b
+    air memory export repairs.json
+    """
     known = _opened()
     learn(secret_variables(os.environ))
     learn_root(known.project.root)

@@ -50,7 +50,11 @@ def node(context: click.Context) -> None:
 @click.option("--patience", type=click.FloatRange(1, 86400), default=30, help="Seconds to wait.")
 @click.option("--print", "printed", is_flag=True, help="To standard output, and not to a file.")
 def ticket(name: str, address: str, listen: str | None, patience: float, printed: bool) -> None:
-    """Make the ticket with which a standing node joins."""
+    """Make the ticket with which a standing node joins.
+
+    \b
+    air node ticket lab --address laptop:7450
+    """
     import zmq
 
     if not re.fullmatch(NAME, name) or name in (HERE, ALL):
@@ -82,7 +86,11 @@ def ticket(name: str, address: str, listen: str | None, patience: float, printed
 @node.command()
 @click.argument("name")
 def revoke(name: str) -> None:
-    """Refuse a standing node from now on, and cut its connection."""
+    """Refuse a standing node from now on, and cut its connection.
+
+    \b
+    air node revoke lab
+    """
     if not (re.fullmatch(NAME, name) and tickets.admission_file(name).exists()):
         raise ConfigError(f"No node `{name}` has a ticket. See `air node list`.")
     tickets.admission_file(name).unlink()
@@ -93,7 +101,11 @@ def revoke(name: str) -> None:
 @node.command()
 @click.argument("file", default="-")
 def join(file: str) -> None:
-    """Stand by for work, with the ticket in FILE or on standard input."""
+    """Stand by for work, with the ticket in FILE or on standard input.
+
+    \b
+    air node join ~/.air/lab.ticket
+    """
     from actors.nodes.standing import stand_by
 
     if file.startswith(tickets.PREFIX):
@@ -110,7 +122,11 @@ def join(file: str) -> None:
 @click.argument("name")
 @click.option("--ssh", metavar="[USER@]HOST", help="The way there, for a standing node.")
 def install(name: str, ssh: str | None) -> None:
-    """Put this version of air on a node. It needs Python 3.11 and git, and no internet."""
+    """Put this version of air on a node. It needs Python 3.11 and git, and no internet.
+
+    \b
+    air node install big
+    """
     from actors.nodes import install as installing
 
     target = load_config(this_project()).node(name)
@@ -136,7 +152,11 @@ def install(name: str, ssh: str | None) -> None:
 @click.option("--check", is_flag=True, help="Connect to each, and show what it has.")
 @click.option("--json", "as_json", is_flag=True, help="One JSON array.")
 def list_nodes(check: bool, as_json: bool) -> None:
-    """List the nodes. With --check, exit 1 unless all are ready."""
+    """List the nodes. With --check, exit 1 unless all are ready.
+
+    \b
+    air node list --check
+    """
     from concurrent.futures import ThreadPoolExecutor
 
     from actors.nodes.checkup import check_up

@@ -34,7 +34,11 @@ def undo(unsure: bool) -> None:
 
 @click.command()
 def redo() -> None:
-    """Bring back what was last undone."""
+    """Bring back what was last undone.
+
+    \b
+    air redo
+    """
     _report(idle_history(this_project()).redo(), "redo")
 
 

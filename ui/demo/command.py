@@ -34,7 +34,11 @@ RECORDED = ModelSettings(
 @click.command()
 @click.option("--plain", is_flag=True, help="Print lines, even in a terminal.")
 def demo(plain: bool) -> None:
-    """Watch air repair a small C++ project. Needs no key."""
+    """Watch air repair a small C++ project. Needs no key.
+
+    \b
+    air demo --plain
+    """
     with tempfile.TemporaryDirectory(prefix="air-demo-") as scratch:
         os.environ["AIR_HOME"] = str(Path(scratch, "home"))
         home().mkdir()

@@ -77,7 +77,11 @@ def languages(project: Project) -> Iterator[Check]:
         for title in {part.language.title: None for part in parts if part.key != "cpp"}:
             yield Check(title, "warn", "Not tried, as there is no sandbox", "Run `air trust`.")
         return
-    with _scratch() as folder, Runners(project.root, plain_wait, folder) as runners:
+    with (
+        _no_trace(project),
+        _scratch() as folder,
+        Runners(project.root, plain_wait, folder) as runners,
+    ):
         runner, keep = runners.get(confinement), Artifacts(folder / "logs").keep
         site = Site(project.root, folder, runner, 1, keep, lambda *_: None, settings)
         for part in parts:
@@ -183,6 +187,18 @@ def _policy(project: Project) -> Policy:
         return load_policy(project)
     except ConfigError:  # It has its own line.
         return Policy()
+
+
+@contextmanager
+def _no_trace(project: Project) -> Iterator[None]:
+    """A sandbox makes .air/build to mount it. Once air has worked here, a job may be using it."""
+    new = [path for path in (project.build_root, project.local.parent) if not path.exists()]
+    try:
+        yield
+    finally:
+        for folder in () if project.local.exists() else new:
+            with suppress(OSError):  # It was never made, or has come into use.
+                folder.rmdir()
 
 
 @contextmanager

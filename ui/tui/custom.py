@@ -1,5 +1,6 @@
 """The user's own slash commands in the TUI. Their files are read afresh at each use."""
 
+import asyncio
 from typing import TYPE_CHECKING
 
 from persistence.layout import Project
@@ -44,5 +45,13 @@ async def run(command: CustomCommand, queued: bool, desk: "Desk", arguments: str
         question = Question(title, detail, [("no", "No", "n"), ("yes", "Yes", "y")])
         return await desk.app.push_screen_wait(question) == "yes"
 
-    text = await expanded(command, arguments, desk.project, desk.policy(), allows)
-    await desk.submit(text, queued=queued)
+    expanding = expanded(command, arguments, desk.project, desk.policy(), allows)
+    desk.expansion = expansion = asyncio.create_task(expanding)
+    try:
+        await asyncio.wait([expansion])
+    finally:
+        expansion.cancel()  # If the TUI is ending.
+    if expansion.cancelled():
+        desk.show(Note(text=f"/{command.name} is cancelled, and nothing was sent."))
+    else:
+        await desk.submit(expansion.result(), queued=queued)

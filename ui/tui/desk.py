@@ -49,6 +49,7 @@ class Desk:
         self.screen = Screen(self)
         self.connection: Connection | None = None
         self.leaving = False
+        self.expansion: asyncio.Task[str] | None = None  # Of the latest custom command.
         self.chosen_mode = self.opening.permissions  # It outranks the files.
         self._chosen_nodes = self.opening.on  # As `--on` takes them; None for the files'.
         self._turn = asyncio.Lock()  # What the user enters takes effect in that order.
@@ -272,6 +273,8 @@ class Desk:
 
     async def interrupt(self) -> None:
         """The user's own commands if any run, or else the job."""
+        if self.expansion and self.expansion.cancel():  # It holds the turn.
+            return
         async with self._turn:
             if self.opening.observe or not self.busy:
                 return

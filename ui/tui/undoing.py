@@ -11,7 +11,7 @@ from persistence.layout import Session
 from ui.items import Listing, Note
 from ui.launch import stored
 from ui.tui.dialogs import Picker, Question
-from ui.undoing import heading, idle_history, rows, undo_jobs
+from ui.undoing import heading, idle_history, rows, undo_as_typed, undo_jobs
 
 if TYPE_CHECKING:
     from ui.tui.desk import Desk
@@ -23,8 +23,8 @@ PARTS = [
 ]
 
 
-async def undo(desk: "Desk", _: str) -> None:
-    move = await asyncio.to_thread(lambda: idle_history(desk.project).undo())
+async def undo(desk: "Desk", words: str) -> None:
+    move = await asyncio.to_thread(undo_as_typed, desk.project, words)
     _show(desk, [move] if move else [], "Nothing to undo.")
 
 
