@@ -6,8 +6,9 @@ from typing import ClassVar
 
 from actors.context.assignment import assignment
 from actors.context.prompts import joined, prompt, tagged
-from actors.step.dialogue import Dialogue, Effect
-from actors.step.requests import AskFor
+from actors.step.ask_for import AskFor
+from actors.step.calls import Effect
+from actors.step.dialogue import Dialogue
 from actors.worker import Worker
 from bus.messages.base import Command
 from bus.messages.builder import CompareTrees, Comparison
@@ -66,14 +67,14 @@ class ModelWorker(Worker):
             self._unheard_move = True
         while not self.finished:
             if self.interrupted:
-                dialogue.dismiss_calls()
+                dialogue.calls.dismiss()
                 raise Interrupted
             self._step(dialogue)
 
     def finish(self, result: Result) -> None:
         if hasattr(self, "dialogue"):
-            self.dialogue.minder.end_all()
-            self.dialogue.flush()
+            self.dialogue.calls.background.end_all()
+            self.dialogue.recorder.flush()
         super().finish(result)
 
     @property
@@ -81,7 +82,7 @@ class ModelWorker(Worker):
         return f"{self.launch.name}-moved-{len(self.own.moves)}"
 
     def _brief(self, dialogue: Dialogue) -> None:
-        dialogue.dismiss_calls()  # Those that an earlier attempt made after its `finish`.
+        dialogue.calls.dismiss()  # Those that an earlier attempt made after its `finish`.
         system = prompt(f"{self.launch.role}/system", craft=prompt("context/craft"))
         tools = self.tools
         servers = self.ledger.jobs[self.task.created.job].started.servers
@@ -101,10 +102,10 @@ class ModelWorker(Worker):
         transcript, job = dialogue.transcript, self.ledger.jobs[self.task.created.job]
         most_turns = self.task.created.max_turns if self.launch.role == "executor" else 0
         if transcript.unanswered and self._unheard_move:  # They were meant for other files.
-            dialogue.dismiss_calls(MOVED)
+            dialogue.calls.dismiss(MOVED)
         elif transcript.unanswered:
             self.state = self.state_for(transcript.unanswered[0]["name"])
-            dialogue.act()
+            dialogue.calls.answer_next()
         elif transcript.idle_replies >= IDLE_REPLIES:
             self.finish(self.stall("kept answering without calling a tool"))
         elif why := transcript.conduct.stalled:
@@ -141,7 +142,7 @@ class ModelWorker(Worker):
 
     def _perform(self, call: Arguments) -> Effect:
         if not isinstance(call, AskFor):
-            self.dialogue.minder.end_all()
+            self.dialogue.calls.background.end_all()
             self.bring_home()
             return self.conclude(call)
         if call.need == "deeper_model":

@@ -8,8 +8,8 @@ from actors.context.prompts import joined
 from actors.context.results import describe_results, listed
 from actors.debugger.instrumentation import MARKER, marked_places
 from actors.model_worker import ModelWorker
+from actors.step.ask_for import AskFor
 from actors.step.dialogue import Dialogue
-from actors.step.requests import AskFor
 from bus.messages.builder import CompareTrees, Comparison
 from bus.messages.task import DebuggerResult, VerifierResult
 from toolchain.report import render_tests

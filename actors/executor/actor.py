@@ -6,9 +6,9 @@ from actors.context.assignment import progress_of, updates
 from actors.context.prompts import joined, prompt, tagged
 from actors.context.results import describe_results, listed
 from actors.model_worker import ModelWorker
+from actors.step.ask_for import AskFor
 from actors.step.conduct import STOP_AT
 from actors.step.dialogue import Dialogue
-from actors.step.requests import AskFor
 from bus.messages.task import ExecutorResult, MergerResult, Result
 from tools.catalog import WORKING
 from tools.tool import Arguments, ToolError

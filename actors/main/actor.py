@@ -24,7 +24,8 @@ from actors.stages.calls import EVERY_CALL, StageCall
 from actors.stages.clerk import Clerk
 from actors.stages.opening import starts_a_job
 from actors.step.bookmark import Bookmark
-from actors.step.dialogue import Dialogue, Effect
+from actors.step.calls import Effect
+from actors.step.dialogue import Dialogue
 from bus.client import Refused
 from bus.line import Line
 from bus.messages.base import Command, Done, Envelope, Event, Failure, Message
@@ -87,10 +88,10 @@ class Main(Member):
         if "main" in job.pauses:  # Its request was refused, so no reply is on its way.
             self.dialogue.may_be_asking = False
         if job.interrupted:
-            self.dialogue.dismiss_calls()
+            self.dialogue.calls.dismiss()
         elif self.transcript.unanswered:
             self.state = "acting"
-            self.dialogue.act()
+            self.dialogue.calls.answer_next()
             return True
         elif not self._awaits_model(job) and self._hearing.tell_news(job):
             return True
@@ -132,7 +133,7 @@ class Main(Member):
 
     def _conclude(self, job: Job) -> None:
         self.state = "summarizing"
-        self.dialogue.minder.end_all()
+        self.dialogue.calls.background.end_all()
         self._ending.conclude(job)
 
     # The user's commands
@@ -205,7 +206,7 @@ class Main(Member):
 
     def _perform(self, call: Arguments) -> Effect:
         job = self.ledger.open_job
-        self.dialogue.minder.end_all()  # Any of these may lead to a gate.
+        self.dialogue.calls.background.end_all()  # Any of these may lead to a gate.
         if job and isinstance(call, StageCall):
             return call.perform(Clerk(self, job, self.dialogue.looking, self.transcript.position))
         assert job and isinstance(call, Delegate | Steer | GoalCall)

@@ -10,7 +10,7 @@ from actors.specialists.roster import Roster
 from actors.stages.closing import went_straight
 from actors.stages.names import ON_PAPER
 from actors.stages.opening import is_open
-from actors.step.dialogue import Effect
+from actors.step.calls import Effect
 from bus.messages.base import Event
 from bus.messages.task import (
     Level,

@@ -94,7 +94,7 @@ class Ending:
 
     def _ran_hooks(self, job: Job, outcome: str, summary: str, changed: list[str]) -> bool:
         """They run once for each outcome, and again when the model has met an objection."""
-        hooks = self._dialogue.hooks
+        hooks = self._dialogue.calls.hooks
         if job.interrupted or not hooks.of("job_end"):
             return False
         source = f"{job.id}:objection"
@@ -110,7 +110,7 @@ class Ending:
             objection = hooks.at_end(key, about, writes=bool(job.start_tree))
         except ToolError as error:
             text = f"The hooks at the job's end: {error}"
-            self._dialogue.record(hooks.settled(key), Notice(text=text))
+            self._dialogue.recorder.commit(hooks.settled(key), Notice(text=text))
             return False
         if objection is None:
             return False
@@ -119,7 +119,7 @@ class Ending:
         if objection and may_go_on:
             self._dialogue.say(objection, f"{source}{rounds}", hooks.settled(key), *notices)
         else:
-            self._dialogue.record(hooks.settled(key), *notices)
+            self._dialogue.recorder.commit(hooks.settled(key), *notices)
         return True
 
     def _holds(self, tree: str) -> bool:

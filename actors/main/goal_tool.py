@@ -8,7 +8,7 @@ from actors.goals.state import Goal
 from actors.ledger import Job, Ledger
 from actors.main.calls import new_task, refuse_if_held
 from actors.specialists.roster import Roster
-from actors.step.dialogue import Effect
+from actors.step.calls import Effect
 from bus.messages.goal import GoalBlocked, GoalChange, GoalEdited, Stage
 from tools.tool import Arguments, ToolError
 

@@ -9,7 +9,8 @@ from actors.context.results import describe_result
 from actors.model_worker import ModelWorker
 from actors.planner.graph import Plan, PlannedTask, area_of, invalid
 from actors.scheduler.areas import covers
-from actors.step.dialogue import Dialogue, Effect
+from actors.step.calls import Effect
+from actors.step.dialogue import Dialogue
 from actors.tasks import Task
 from bus.messages.base import Event
 from bus.messages.task import PlannerResult, TaskCancelled, TaskCreated, TaskSteered

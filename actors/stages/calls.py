@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from actors.stages import documents, record
 from actors.stages.clerk import Clerk
-from actors.step.dialogue import Effect
+from actors.step.calls import Effect
 from bus.messages.stage import StageClosed
 from persistence.layout import Project
 from tools.catalog import Shell

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from actors.context.assembly import Context, users_words
 from actors.context.prompts import joined, prompt, tagged
 from actors.member import Member
-from actors.step.transcript import Transcript
+from actors.step.recorder import Recorder
 from bus.client import Pending
 from bus.messages.base import Failure
 from bus.messages.cluster import StartActor
@@ -26,17 +26,10 @@ USELESS_TRIES = 2
 
 
 class Compaction:
-    def __init__(
-        self,
-        actor: Member,
-        conversation: str,
-        transcript: Transcript,
-        context: Callable[[], Context],
-        reopen: Callable[..., None],
-    ) -> None:
-        """`reopen` takes the fields in which the next epoch differs."""
-        self._actor, self._conversation, self._transcript = actor, conversation, transcript
-        self._context, self._reopen, self._room = context, reopen, transcript.room
+    def __init__(self, actor: Member, recorder: Recorder, context: Callable[[], Context]) -> None:
+        self._actor, self._context, self._reopen = actor, context, recorder.reopen
+        self._conversation, self._transcript = recorder.conversation, recorder.transcript
+        self._room = self._transcript.room
         self._pending: Pending | None = None
         self._not_before = 0.0
         self._useless = 0
@@ -167,11 +160,8 @@ class Compaction:
         return Condensed(cut=summary.cut, summary=summary.text, preface=preface, told=told)
 
     def _trim(self) -> bool:
-        epoch, position, before = (
-            self._transcript.epoch,
-            self._transcript.position,
-            self._room.tokens,
-        )
+        epoch, position = self._transcript.epoch, self._transcript.position
+        before = self._room.tokens
         if epoch and epoch.trimmed_to < position and self._transcript.reply:
             self._reopen(trimmed_to=position)
         if self._room.tokens < self._limit:

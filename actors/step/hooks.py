@@ -1,14 +1,14 @@
 """When the user's hooks run, what comes of their verdicts, and what the journal keeps of it."""
 
 import difflib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from actors.context.prompts import joined
 from actors.member import Member
 from actors.step.host import BusHost
-from actors.step.transcript import Transcript
+from actors.step.recorder import Recorder
 from bus.messages.conversation import HookRan, Notice, ToolOutput
 from bus.messages.hooks import Hook, Moment
 from persistence.text import decode
@@ -24,17 +24,9 @@ DIFF_CHARACTERS = 3000
 
 
 class Hooks:
-    def __init__(
-        self,
-        actor: Member,
-        conversation: str,
-        transcript: Transcript,
-        host: BusHost,
-        runners: Runners,
-        commit: Callable[..., None],
-    ) -> None:
-        self._actor, self._conversation, self._transcript = actor, conversation, transcript
-        self._host, self._commit = host, commit
+    def __init__(self, actor: Member, recorder: Recorder, host: BusHost, runners: Runners) -> None:
+        self._actor, self._host, self._commit = actor, host, recorder.commit
+        self._conversation, self._transcript = recorder.conversation, recorder.transcript
         self._runner = HookRunner(actor.root, runners, lambda: host.policy)
 
     def of(self, moment: Moment) -> list[Hook]:

@@ -1,11 +1,12 @@
 """The tools' `Host`, over the bus."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from actors.member import Answer, Member
 from actors.step.consulter import Consulter
 from actors.step.distil import distilled
+from actors.step.recorder import Recorder
 from bus.client import Refused
 from bus.messages.base import Cancel, Command, Done
 from bus.messages.builder import (
@@ -28,7 +29,6 @@ from bus.messages.conversation import (
     EditIntended,
     Image,
     Notice,
-    Step,
     ToolOutput,
 )
 from bus.messages.evidence import Artifact, BuildResult, TestResult
@@ -44,12 +44,15 @@ ELSEWHERE = "\n[Servers see the user's checkout, not your copy. For files, use y
 
 
 class BusHost:
-    def __init__(self, actor: Member, conversation: str, commit: Callable[..., None]) -> None:
-        self._actor, self._conversation, self._commit = actor, conversation, commit
+    def __init__(self, actor: Member, recorder: Recorder) -> None:
+        self._actor, self._conversation, self._commit = (
+            actor,
+            recorder.conversation,
+            recorder.commit,
+        )
         self.serve("", 0)
         self._covered: set[tuple[str, str]] = set()
         self.changing = False  # The builder may have a checkpoint open for this call.
-        self.unrecorded: list[Step] = []  # Committed with the next step, or before a wait.
 
     def serve(self, call: str, position: int) -> None:
         self._call, self._position = call, position

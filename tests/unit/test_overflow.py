@@ -10,7 +10,7 @@ from bus.messages.conversation import MessageAdded
 def test_a_smaller_models_overflow_does_not_shrink_the_larger_ones_window():
     transcript = Transcript()
     transcript.room.add(MessageAdded(conversation="c", position=0, text="x" * 100_000))
-    compaction = Compaction(Mock(), "c", transcript, Mock(), Mock())
+    compaction = Compaction(Mock(), Mock(conversation="c", transcript=transcript), Mock())
 
     def window_after_a_reply(stated):
         transcript.turns, transcript.room.window = transcript.turns + 1, stated
