@@ -15,7 +15,7 @@ from bus.messages.builder import CompareTrees, Comparison
 from bus.messages.conversation import Notice, ToolFinished
 from bus.messages.store import Record
 from bus.messages.task import Aborted, Result, TimeExtended
-from persistence.memory.words import brief
+from persistence.text import brief
 from tools.host import Interrupted
 from tools.tool import Arguments, Tool, ToolError
 

@@ -3,10 +3,10 @@
 import hashlib
 import os
 import re
-import tempfile
 from pathlib import Path
 
 from bus.messages.evidence import Artifact
+from persistence.atomic import PRIVATE, write_whole
 
 
 class Artifacts:
@@ -17,11 +17,7 @@ class Artifacts:
         name = hashlib.sha256(content).hexdigest()
         if not (self.folder / name).exists():
             self.folder.mkdir(parents=True, exist_ok=True)
-            with tempfile.NamedTemporaryFile(dir=self.folder, delete=False) as draft:
-                draft.write(content)
-                draft.flush()
-                os.fsync(draft.fileno())
-            os.replace(draft.name, self.folder / name)
+            write_whole(self.folder / name, content, PRIVATE, durable=True)
         return Artifact(hash=name, size=len(content), summary=summary)
 
     def keep_latest(self, count: int) -> None:

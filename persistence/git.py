@@ -14,6 +14,13 @@ Pulse = Callable[[], object]  # Called often during long work; what it raises en
 PULSE_SECONDS = 0.25
 CONFIG_VARIABLES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
 NO_HOOKS = ("-c", "core.fsmonitor=", "-c", f"core.hooksPath={os.devnull}")
+WITHOUT_USER_CONFIG = {
+    **dict.fromkeys(("HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL"), os.devnull),
+    "GIT_CONFIG_NOSYSTEM": "1",
+}
+AS_AIR = {
+    f"GIT_{who}_{what}": "air" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")
+}
 
 
 def no_pulse() -> None:

@@ -1,7 +1,6 @@
 """Who can read the developer log: the user, and whomever they add."""
 
 import re
-import time
 from pathlib import Path
 from typing import TypeAlias
 
@@ -10,7 +9,7 @@ import pyrage
 from persistence.atomic import put, write_private
 from persistence.errors import ConfigError
 from persistence.layout import home
-from persistence.locks import locked
+from persistence.locks import for_at_most, locked
 from persistence.settings.parsing import content_of
 from persistence.text import decode
 
@@ -68,13 +67,7 @@ def added_recipients() -> tuple[list[Recipient], list[str]]:
 
 
 def _make_key(key: Path) -> None:
-    deadline = time.monotonic() + PATIENCE_SECONDS
-
-    def wait() -> None:
-        if time.monotonic() > deadline:
-            raise TimeoutError(f"another process is making {key}")
-        time.sleep(0.01)
-
+    wait = for_at_most(PATIENCE_SECONDS, f"another process is making {key}")
     with locked(home() / "logs/key.lock", wait):
         if not key.exists():
             new = Identity.generate()

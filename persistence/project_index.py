@@ -12,7 +12,7 @@ import apsw
 
 from persistence.errors import StorageError
 from persistence.layout import Project, home
-from persistence.locks import locked
+from persistence.locks import for_at_most, locked
 
 TABLE = "CREATE TABLE IF NOT EXISTS projects (root BLOB PRIMARY KEY, seen REAL NOT NULL) STRICT"
 PATIENCE_SECONDS = 5.0
@@ -58,12 +58,7 @@ def _forget(root: bytes) -> None:
 
 def _in_index(work: Callable[[apsw.Connection], Result]) -> Result:
     """Under a lock of its own, since SQLite's cannot cover the replacing of a damaged file."""
-    file, deadline = index_file(), time.monotonic() + PATIENCE_SECONDS
-
-    def wait() -> None:
-        if time.monotonic() > deadline:
-            raise TimeoutError("another process holds it")
-        time.sleep(0.01)
+    file, wait = index_file(), for_at_most(PATIENCE_SECONDS, "another process holds it")
 
     def attempt() -> Result:
         with closing(apsw.Connection(str(file))) as db:

@@ -73,3 +73,9 @@ def each_line(text: str) -> Iterator[str]:
         end = len(text) if end < 0 else end
         yield text[start:end]
         start = end + 1
+
+
+def brief(text: str, room: int) -> str:
+    """On one line, of at most `room` characters."""
+    line = " ".join(text.split())
+    return line if len(line) <= room else f"{line[: room - 1]}…"

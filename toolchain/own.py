@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
+from persistence.atomic import write_whole
+
 
 def write_own(path: Path, text: str) -> None:
     """Into a folder where a build may have left a link under that name."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.unlink(missing_ok=True)
-    path.write_text(text)
+    write_whole(path, text.encode(errors="surrogateescape"))
 
 
 def own_folder(build_root: Path, name: str) -> Path:

@@ -5,32 +5,8 @@ from inspect import isabstract
 from typing import get_args
 
 from toolchain.plugins import OWN, Entry, loaded
-from tools.analysis import Analyze
-from tools.build import Build, Test
-from tools.debugging import Debug
-from tools.edit import Edit, Write
-from tools.fetch import Fetch
 from tools.plugin import Effect, PluginTool
-from tools.read import Read
-from tools.search import Glob, Grep
-from tools.shell import Shell
-from tools.symbols import Code
 from tools.tool import Tool
-
-__all__ = [
-    "Analyze",
-    "Build",
-    "Code",
-    "Debug",
-    "Edit",
-    "Fetch",
-    "Glob",
-    "Grep",
-    "Read",
-    "Shell",
-    "Test",
-    "Write",
-]
 
 # Calls that only some roles or projects have.
 RESERVED = (

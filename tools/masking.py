@@ -90,6 +90,11 @@ def mask(text: str) -> str:
     return URL_PASSWORD.sub(r"\g<1>[masked:password]", text) if "://" in text else text
 
 
+def holds_secret(text: str) -> bool:
+    """Or the mask of one."""
+    return mask(text) != text or bool(MARK.search(text))
+
+
 def mask_bytes(data: bytes) -> bytes:
     return mask(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
 

@@ -10,9 +10,10 @@ from pydantic import Field, field_validator
 
 from bus.messages.conversation import ToolOutput
 from bus.messages.mcp import CallMcp, ListMcp, McpListed, McpServer, McpTool
+from persistence.text import brief
 from tools.guard.servers import verdict
 from tools.host import Host
-from tools.shell import shortened
+from tools.output import shortened
 from tools.tool import Tool, ToolError, Workspace
 
 SUMMARY_CHARACTERS = 140
@@ -79,10 +80,10 @@ class Mcp(Tool):
             if server.problem:
                 yield f"{server.name} cannot be used. {server.problem}"
             elif own:
-                instructions = _brief(server.instructions, INSTRUCTION_CHARACTERS)
+                instructions = brief(server.instructions, INSTRUCTION_CHARACTERS)
                 yield f"# {server.name}\n{instructions}".strip()
             for tool in own:
-                short = f"{_title(tool)}: {_brief(tool.description, SUMMARY_CHARACTERS)}"
+                short = f"{_title(tool)}: {brief(tool.description, SUMMARY_CHARACTERS)}"
                 yield _in_full(tool) if len(shown) <= DESCRIBED_AT_ONCE else short
 
 
@@ -102,8 +103,3 @@ def _in_full(tool: McpTool) -> str:
     schema = {key: value for key, value in tool.input_schema.items() if key != "$schema"}
     arguments = json.dumps(schema, ensure_ascii=False, separators=(",", ":"))
     return f"{_title(tool)}: {tool.description.strip()}\narguments: {arguments}"
-
-
-def _brief(text: str, characters: int) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= characters else f"{line[:characters]}…"

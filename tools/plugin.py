@@ -9,8 +9,7 @@ from persistence.errors import ConfigError
 from toolchain.plugins import entries
 from tools.host import Interrupted
 from tools.masking import learn_root
-from tools.output import readable
-from tools.shell import shortened
+from tools.output import readable, shortened
 from tools.tool import Tool, ToolError, Workspace
 
 Effect = Literal["reads", "changes", "unknown"]

@@ -7,19 +7,17 @@ from pathlib import Path
 from pydantic import Field
 
 from bus.messages.conversation import ToolOutput
-from bus.messages.evidence import Artifact
 from toolchain.capture import Capture
 from toolchain.profile import Runner
 from tools import files
 from tools.background import OUTPUT_BYTES, RUNNING, SCHEME, Chore
 from tools.host import Display
 from tools.masking import learn_root, stray_mark
-from tools.output import exit_notes, readable
+from tools.output import exit_notes, readable, shortened
 from tools.runner import QUIET_SECONDS, CannotStart, ProcessRunner
 from tools.sandbox.denials import explain_denial
 from tools.tool import Tool, ToolError, Workspace
 
-SHOWN_BYTES = 7600  # About 2,000 tokens with the notes; the rest is an artifact.
 LIVE_BYTES = 4096  # Of one update: keeps a flood off the bus and the screen.
 UNATTENDED = {
     **dict.fromkeys(("PAGER", "GIT_PAGER", "MANPAGER", "GH_PAGER"), "cat"),
@@ -122,23 +120,6 @@ def run_command(
         exit_code=result.code,
         artifact=artifact,
     )
-
-
-def shortened(whole: bytes, command: str, display: Display) -> tuple[str, Artifact | None]:
-    if len(whole) <= SHOWN_BYTES:
-        return whole.decode(), None
-    log = Capture()  # Marking undecodable bytes may have made it longer.
-    log.write(whole)
-    artifact = display.keep(log.content(), f"Output of {command[:100]}")
-    head, tail = whole[: SHOWN_BYTES // 2], whole[-SHOWN_BYTES // 2 :]
-    # End on whole lines, unless a long line would take most of the share with it.
-    if (cut := head.rfind(b"\n")) > len(head) // 2:
-        head = head[:cut]
-    if 0 <= (cut := tail.find(b"\n")) < len(tail) // 2:
-        tail = tail[cut + 1 :]
-    line = whole.count(b"\n", 0, len(head) + 1) + 1
-    gap = f"\n[cut from line {line}; read or grep {artifact.address} for the rest]\n"
-    return head.decode(errors="ignore") + gap + tail.decode(errors="ignore"), artifact
 
 
 class _Output:

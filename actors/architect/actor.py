@@ -9,7 +9,8 @@ from actors.model_worker import ModelWorker
 from actors.step.dialogue import Dialogue
 from bus.messages.job import QuestionAsked
 from bus.messages.task import ArchitectResult, Finding
-from tools.catalog import READING, Edit, Write
+from tools.catalog import READING
+from tools.edit import Edit, Write
 from tools.guard.roles import PLANS
 from tools.tool import Arguments
 

@@ -13,7 +13,8 @@ from actors.step.dialogue import Dialogue
 from bus.messages.builder import CompareTrees, Comparison
 from bus.messages.task import DebuggerResult, VerifierResult
 from toolchain.report import render_tests
-from tools.catalog import WORKING, Test
+from tools.build import Test
+from tools.catalog import WORKING
 from tools.guard.admission import admit
 from tools.tool import Arguments, ToolError
 

@@ -11,7 +11,8 @@ from persistence.memory import lessons
 from persistence.memory.memory import LEARNT, Memory
 from persistence.memory.shelf import IN_FORCE, Entry, id_for
 from persistence.memory.wording import gist
-from persistence.memory.words import brief, words
+from persistence.memory.words import words
+from persistence.text import brief
 
 MOST_LESSONS, MOST_KNOWN = 3, 40
 MESSAGE_CHARACTERS = 1000

@@ -8,7 +8,8 @@ from actors.step.dialogue import Dialogue
 from bus.messages.conversation import ToolStarted
 from bus.messages.store import Fetch
 from bus.messages.task import Claim, ResearcherResult
-from tools.catalog import RESEARCHING, Shell
+from tools.catalog import RESEARCHING
+from tools.shell import Shell
 from tools.tool import Arguments
 
 

@@ -10,8 +10,8 @@ from actors.stages.clerk import Clerk
 from actors.step.calls import Effect
 from bus.messages.stage import StageClosed
 from persistence.layout import Project
-from tools.catalog import Shell
 from tools.guard.roles import PLANS
+from tools.shell import Shell
 from tools.tool import Arguments, ToolError
 
 

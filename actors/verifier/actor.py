@@ -14,7 +14,8 @@ from bus.messages.evidence import Receipt
 from bus.messages.task import Judged, VerifierResult
 from persistence.history.snapshots import Snapshots
 from persistence.layout import Project
-from tools.catalog import READING, Build, Test
+from tools.build import Build, Test
+from tools.catalog import READING
 from tools.guard.commands import admit_build
 from tools.guard.verdicts import Denied
 from tools.tool import Arguments, ToolError

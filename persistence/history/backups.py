@@ -8,16 +8,11 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from persistence.errors import StorageError
-from persistence.git import Git, create_repository, joined, no_pulse
-from persistence.history.snapshots import LOCK_POLL_SECONDS, WITHOUT_USER_CONFIG
+from persistence.git import AS_AIR, WITHOUT_USER_CONFIG, Git, create_repository, joined, no_pulse
 from persistence.history.states import ABSENT, State, put_back, state_of
 from persistence.layout import Project
 from persistence.local import prepare_local
-from persistence.locks import locked
-
-IDENTITY = {
-    f"GIT_{who}_{what}": "air" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")
-}
+from persistence.locks import locked, patiently
 
 
 @dataclass(frozen=True)
@@ -39,7 +34,7 @@ class Backup:
 class Backups:
     def __init__(self, project: Project) -> None:
         self._project, folder = project, project.backups
-        self._git = Git(folder / ".git", folder, no_pulse, WITHOUT_USER_CONFIG | IDENTITY)
+        self._git = Git(folder / ".git", folder, no_pulse, WITHOUT_USER_CONFIG | AS_AIR)
 
     def save(self, file: Path, session: str, role: str, reason: str) -> None:
         try:
@@ -47,7 +42,7 @@ class Backups:
                 prepare_local(self._project)
                 self._git.tree.mkdir(mode=0o700, exist_ok=True)
             turn = self._project.locks / "backups.lock"
-            with locked(turn, lambda: time.sleep(LOCK_POLL_SECONDS)) as lock:
+            with locked(turn, patiently()) as lock:
                 create_repository(self._git.store)
                 state = str(state_of(file, self._git))
                 backup = Backup(str(file), state, time.time(), session, role, reason)
@@ -79,8 +74,7 @@ class Backups:
         state = State.parse(backup.state)
         # Git skips a path with `.git` in it, and would then hold nothing of the file.
         name = re.sub(rb"(?i)/(?=\.git|git~1)", b"/_", os.fsencode(backup.path)).lstrip(b"/")
-        entry = b"%o %s\t%s" % (state.mode, state.blob.encode() or b"0" * 40, name)
-        git("update-index", "-z", "--index-info", feed=joined([entry]))
+        git("update-index", "-z", "--index-info", feed=joined([state.index_entry(name)]))
         head = git("rev-list", "--all", "-1").decode().split()
         subject = " ".join(f"{backup.session} {backup.role}: {backup.reason}".split())
         message = f"{subject}\n\n{json.dumps(asdict(backup))}\n".encode(errors="replace")

@@ -15,10 +15,9 @@ from persistence.birth import predates
 from persistence.git import Pulse, no_pulse
 from persistence.history.record import opened
 from persistence.history.snapshots import Snapshots
-from persistence.history.states import ABSENT, State, state_of
+from persistence.history.states import ABSENT, State, Transition, state_of
 from persistence.layout import Project, Session
 
-Transition = tuple[State, State]
 Change = tuple[str, bytes, State, State]  # The call, the path, before and after.
 UNSURE = "?"  # For a call: a background command made the change, or else the user did.
 

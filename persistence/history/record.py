@@ -1,6 +1,5 @@
 """The project's record of who changed which file, and of what was undone. Sessions share it."""
 
-import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
@@ -9,25 +8,19 @@ import apsw
 from persistence.errors import StorageError
 from persistence.git import Pulse, no_pulse
 from persistence.layout import Project
-from persistence.locks import locked
+from persistence.locks import locked, patiently
 from persistence.migrations import Schema
 
 SCHEMA = Schema(__package__, ["record.sql"])
-LOCK_POLL_SECONDS = 0.01
 
 
 @contextmanager
 def opened(project: Project, pulse: Pulse = no_pulse) -> Iterator[apsw.Connection]:
     """For the caller's sole use."""
-
-    def busy() -> None:
-        pulse()
-        time.sleep(LOCK_POLL_SECONDS)
-
     path = project.checkpoints
     try:
         with (
-            locked(project.locks / "checkpoints.lock", busy),
+            locked(project.locks / "checkpoints.lock", patiently(pulse)),
             closing(apsw.Connection(str(path))) as db,
         ):
             db.pragma("synchronous", "off")  # Safe from any kill, as the store's objects are.

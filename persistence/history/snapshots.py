@@ -1,47 +1,34 @@
 """Exact snapshots of a project's files, in a git store of air's own."""
 
-import difflib
 import hashlib
 import json
 import os
-import re
 import stat
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace as changed
-from functools import cache, cached_property
-from itertools import filterfalse
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
 from bus.messages.evidence import Change
 from persistence.atomic import put
 from persistence.errors import StorageError
-from persistence.git import Git, Pulse, joined, no_pulse, split
-from persistence.history.states import ABSENT, State, state_of
+from persistence.git import WITHOUT_USER_CONFIG, Git, Pulse, joined, no_pulse, split
+from persistence.history.patches import patch_between
+from persistence.history.staging import NOTE, pending
+from persistence.history.states import ABSENT, State, content_of, keep, state_of
 from persistence.layout import PROJECT_FILE, Project
-from persistence.listing import list_files
 from persistence.local import prepare_local
-from persistence.locks import locked
-from persistence.text import decode, each_line, with_lf
+from persistence.locks import locked, patiently
 
-UNTRACKED_FILE_BYTES = 16 * 2**20  # Keeps core dumps and data sets out of the store.
-UNTRACKED_TOTAL_BYTES = 2 * 2**30  # Of one snapshot: keeps a folder of data from filling the disk.
 TRIES = 3  # A file may vanish or shrink while git reads it.
-LOCK_POLL_SECONDS = 0.01
-WITHOUT_USER_CONFIG = {
-    **dict.fromkeys(("HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL"), os.devnull),
-    "GIT_CONFIG_NOSYSTEM": "1",
-}
 # Saves rewriting a big index for a small change. One index only: they expire each other's halves.
 SPLIT_INDEX = {
     "GIT_CONFIG_COUNT": "1",
     "GIT_CONFIG_KEY_0": "core.splitIndex",
     "GIT_CONFIG_VALUE_0": "true",
 }
-PATCH = ("-p", "-U10", "-M", "--full-index")  # With less context, a reviewer reads the file.
 STATUS: dict[bytes, Literal["added", "deleted"]] = {b"A": "added", b"D": "deleted"}
 
 
@@ -53,12 +40,13 @@ class Snapshots:
 
     def take(self) -> str:
         """The hash of the tree as it is now. It stays in the store until it is pruned."""
-        with self._locked("index", self._project.root) as git:
-            git = changed(git, env={**git.env, **SPLIT_INDEX})
+        with self._main_index() as git:
             for tries_left in reversed(range(TRIES)):
-                gone, fresh, note = self._differences(git)
+                gone, fresh, note = pending(git, self._included())
+                if gone or fresh:
+                    self._note_permissions(gone.union(fresh), fresh)
                 try:
-                    (git.store / "listed").unlink(missing_ok=True)  # Void while the index changes.
+                    (git.store / NOTE).unlink(missing_ok=True)  # Void while the index changes.
                     if gone:
                         git("update-index", "--force-remove", "-z", "--stdin", feed=joined(gone))
                     if fresh:
@@ -67,13 +55,13 @@ class Snapshots:
                 except StorageError:
                     if not tries_left:
                         raise
-            put(git.store / "listed", note)
+            put(git.store / NOTE, note)
             return _pinned_tree(git)
 
     def latest(self) -> str:
         """The tree in the index. The next snapshot counts on its objects being there."""
-        with self._locked("index", self._project.root) as git:
-            return _pinned_tree(changed(git, env={**git.env, **SPLIT_INDEX}))
+        with self._main_index() as git:
+            return _pinned_tree(git)
 
     def holds(self, tree: str) -> bool:
         """Asking counts as a use, which keeps it from being pruned next."""
@@ -85,9 +73,9 @@ class Snapshots:
 
     def check_out(self, tree: str) -> None:
         """Right after a snapshot: turn its files into those of `tree`, and touch no other."""
-        with self._locked("index", self._project.root) as git:
-            (git.store / "listed").unlink(missing_ok=True)
-            changed(git, env={**git.env, **SPLIT_INDEX})("read-tree", "--reset", "-u", tree)
+        with self._main_index() as git:
+            (git.store / NOTE).unlink(missing_ok=True)
+            git("read-tree", "--reset", "-u", tree)
 
     def pins(self) -> dict[str, float]:
         """Every snapshot, with the time of its last use."""
@@ -143,9 +131,7 @@ class Snapshots:
     def with_states(self, tree: str, states: Mapping[bytes, State]) -> str:
         if not states:
             return tree
-        lines = (
-            b"%o %s\t%s" % (s.mode, s.blob.encode() or b"0" * 40, p) for p, s in states.items()
-        )
+        lines = (state.index_entry(path) for path, state in states.items())
         with self._locked("index-amended", self._project.root) as git:
             git("read-tree", tree)
             git("update-index", "-z", "--index-info", feed=joined(sorted(lines)))
@@ -162,13 +148,12 @@ class Snapshots:
         """A unified diff to read, not to apply: it hides encodings and line ends."""
         if paths is not None and not paths:
             return ""
-        patch = self.git("diff-tree", "-r", *PATCH, a, b, "--", *paths or ())
-        return "".join(map(self._readable, re.split(rb"(?m)^(?=diff --git )", patch)))
+        return patch_between(self.git, a, b, paths or ())
 
     def read(self, tree: str, path: str) -> bytes | None:
         """A file's content, or a link's target."""
-        blob = self.state(tree, path).blob
-        return self._blob(blob.encode()) if blob else None
+        state = self.state(tree, path)
+        return content_of(self.git, state) if state.blob else None
 
     def export(self, tree: str, folder: Path, replace: Mapping[str, bytes | None] = {}) -> None:
         """Make `folder` hold exactly `tree` with these files replaced, or with None removed.
@@ -189,13 +174,18 @@ class Snapshots:
             git("checkout-index", "--all", "--force", "--index")
 
     @contextmanager
+    def _main_index(self) -> Iterator[Git]:
+        with self._locked("index", self._project.root) as git:
+            yield changed(git, env={**git.env, **SPLIT_INDEX})
+
+    @contextmanager
     def _locked(self, index: str, tree: Path) -> Iterator[Git]:
         """Git, with the sole use of one index."""
         store = self.git.store
         if not (store / "info/attributes").exists():
             prepare_local(self._project)
         try:
-            with locked(store / f"{index}.turn", self._wait_a_little) as lock:
+            with locked(store / f"{index}.turn", patiently(self.git.pulse)) as lock:
                 (store / f"{index}.lock").unlink(missing_ok=True)  # Left by a git that was killed.
                 env = {**self.git.env, "GIT_INDEX_FILE": str(store / index)}
                 yield changed(self.git, tree=tree, env=env, lock=lock)
@@ -229,64 +219,6 @@ class Snapshots:
         file = self.git.store / "included"
         return [PROJECT_FILE.encode(), *split(file.read_bytes() if file.exists() else b"")]
 
-    def _wait_a_little(self) -> None:
-        self.git.pulse()
-        time.sleep(LOCK_POLL_SECONDS)
-
-    def _differences(self, git: Git) -> tuple[set[bytes], list[bytes], str]:
-        """The paths to drop from the index, those to store afresh, and a note for the next time."""
-        quiet = changed(git, pulse=no_pulse)  # The pulse belongs to this thread.
-        with ThreadPoolExecutor() as pool:
-            comparing = pool.submit(quiet, "diff-files", "-z", "--name-only")
-            listing = list_files(git.tree, git.tree, git.pulse)
-            wanted = listing.tracked + listing.untracked + self._included()
-            digest = hashlib.sha1(b"\0".join(wanted)).hexdigest()
-            new, unwanted = _against_index(git, wanted, digest)
-        touched = set(split(comparing.result())) - unwanted
-        found = dict(_storable(git, new | touched))
-        sizes = {path: info.st_size for path, info in found.items()}
-        untracked = sizes.keys() & listing.untracked
-        big = {path for path in untracked if sizes[path] > UNTRACKED_FILE_BYTES}
-        if sum(sizes[path] for path in untracked - big) > UNTRACKED_TOTAL_BYTES:
-            raise StorageError(
-                f"{git.tree} has over {UNTRACKED_TOTAL_BYTES >> 30} GiB of untracked files. "
-                "List the folders that hold no source in .gitignore."
-            )
-        fresh = sizes.keys() - big
-        if stale := unwanted | touched | fresh:
-            self._note_permissions(stale, {path: found[path] for path in fresh})
-        left_out = [os.fsdecode(path) for path in (new | touched) - fresh]
-        return unwanted | (touched - fresh), sorted(fresh), json.dumps({digest: left_out})
-
-    def _readable(self, section: bytes) -> str:
-        """One file's part of a patch. Git cannot show UTF-16, and a hunk hides its code page."""
-        index = re.search(rb"(?m)^index (\w+)\.\.(\w+).*\n", section)
-        if not index:
-            return section.decode(errors="replace")
-        header, body = section[: index.start()], section[index.end() :]
-        text = body.decode(errors="replace")
-        if "\ufffd" in text or text.startswith("Binary files "):
-            old, new = (decode(self._blob(name)) for name in index.groups())
-            if old and new:
-                before, after = list(each_line(old.plain)), list(each_line(new.plain))
-                hunks = difflib.unified_diff(before, after, lineterm="")
-                text = "".join(f"{line}\n" for line in list(hunks)[2:])
-                text = text or "Only its encoding or line ends differ.\n"
-        return header.decode(errors="replace") + with_lf(text)
-
-    def _blob(self, name: bytes) -> bytes:
-        return self.git("cat-file", "blob", name.decode()) if name.strip(b"0") else b""
-
-
-def _against_index(git: Git, wanted: list[bytes], digest: str) -> tuple[set[bytes], set[bytes]]:
-    """The paths that the index lacks, and those that it has too many."""
-    note = git.store / "listed"
-    known = note.exists() and (git.store / "index").exists()
-    if known and digest in (left_out := json.loads(note.read_bytes())):
-        return set(map(os.fsencode, left_out[digest])), set()  # The same list as the last time.
-    held = set(split(git("ls-files", "-z")))
-    return set(filterfalse(held.__contains__, wanted)), held.difference(wanted)
-
 
 def _pinned_tree(git: Git) -> str:
     return _pin(git, git("write-tree").decode().strip())
@@ -294,11 +226,8 @@ def _pinned_tree(git: Git) -> str:
 
 def _pin(git: Git, tree: str) -> str:
     if not _touch_pin(git, tree):
-        # Worktrees may pin the same tree at once. Git overlooks a draft with such a name.
-        draft = git.store / "refs/trees" / f"{os.urandom(4).hex()}.lock"
-        draft.parent.mkdir(exist_ok=True)
-        draft.write_text(f"{tree}\n")
-        draft.replace(draft.with_name(tree))
+        (git.store / "refs/trees").mkdir(exist_ok=True)
+        put(git.store / "refs/trees" / tree, f"{tree}\n")
     return tree
 
 
@@ -310,32 +239,9 @@ def _touch_pin(git: Git, tree: str) -> bool:
     return True
 
 
-def _storable(git: Git, paths: set[bytes]) -> Iterator[tuple[bytes, os.stat_result]]:
-    """Those that are links or readable files."""
-    root = bytes(git.tree) + b"/"
-
-    @cache
-    def behind_link(folder: bytes) -> bool:
-        return bool(folder) and (
-            os.path.islink(root + folder) or behind_link(folder.rpartition(b"/")[0])
-        )
-
-    for count, path in enumerate(paths, 1):
-        if count % 10_000 == 0:
-            git.pulse()
-        try:
-            info = os.lstat(root + path)
-        except (FileNotFoundError, NotADirectoryError, PermissionError):
-            continue
-        readable = stat.S_ISREG(info.st_mode) and os.access(root + path, os.R_OK)
-        if (readable or stat.S_ISLNK(info.st_mode)) and not behind_link(path.rpartition(b"/")[0]):
-            yield path, info
-
-
 def _entry(git: Git, path: str, content: bytes | None) -> bytes:
     """A line for `update-index --index-info` that gives `path` this content and keeps its mode."""
     if content is None:
-        return b"0 %s\t%s" % (b"0" * 40, os.fsencode(path))
-    mode = git("ls-files", "--stage", "--", path)[:6] or b"100644"
-    blob = git("hash-object", "-w", "--stdin", feed=content).strip()
-    return b"%s %s\t%s" % (mode, blob, os.fsencode(path))
+        return ABSENT.index_entry(os.fsencode(path))
+    mode = int(git("ls-files", "--stage", "--", path)[:6] or b"100644", 8)
+    return State(mode, keep(git, content)).index_entry(os.fsencode(path))

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import stat
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -23,8 +24,13 @@ class State(NamedTuple):
     def __str__(self) -> str:
         return f"{self.mode:o} {self.blob}"
 
+    def index_entry(self, path: bytes) -> bytes:
+        """A line for `git update-index --index-info`."""
+        return b"%o %s\t%s" % (self.mode, self.blob.encode() or b"0" * 40, path)
+
 
 ABSENT = State(0, "")
+Transition = tuple[State, State]
 
 
 def state_of(file: Path, store: Git | None = None) -> State:
@@ -69,6 +75,11 @@ def put_back(store: Git, file: Path, state: State) -> None:
         draft.replace(file)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def removals_first(steps: Mapping[bytes, Transition]) -> list[bytes]:
+    """A file may take the place of a folder."""
+    return sorted(steps, key=lambda path: steps[path][1] != ABSENT)
 
 
 def _write_like(file: Path, draft: Path, content: bytes, mode: int) -> None:

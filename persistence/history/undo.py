@@ -9,10 +9,17 @@ from pathlib import Path
 import apsw
 
 from persistence.errors import StorageError
-from persistence.history.checkpoints import Checkpoints, Transition, open_calls, transitions
+from persistence.history.checkpoints import Checkpoints, open_calls, transitions
 from persistence.history.merging import merge_file
 from persistence.history.record import opened
-from persistence.history.states import ABSENT, State, put_back, state_of
+from persistence.history.states import (
+    ABSENT,
+    State,
+    Transition,
+    put_back,
+    removals_first,
+    state_of,
+)
 from persistence.layout import Project
 
 CONFLICT = "it has other changes that conflict; mend them, then redo and undo again"
@@ -141,8 +148,7 @@ class History:
 
     def _carry_out(self, db: apsw.Connection, move: int) -> Move:
         steps = _planned(db, move)
-        # Removals come first, as a file may take the place of a folder.
-        for path in sorted(steps, key=lambda path: steps[path][1] != ABSENT):
+        for path in removals_first(steps):
             try:
                 self._step(self._file(path), *steps[path])
             except (OSError, StorageError) as error:

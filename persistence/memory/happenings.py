@@ -20,7 +20,7 @@ from bus.messages.task import (
     TaskSteered,
 )
 from persistence.memory.shelf import Entry, id_for
-from persistence.memory.words import brief
+from persistence.text import brief
 
 SOURCES = (
     *(UserSpoke, JobStarted, JobFinished, ModeChanged, ModelChosen, AgentExited, CommandStarted),

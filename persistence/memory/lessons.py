@@ -7,6 +7,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
+from persistence.atomic import put
 from persistence.errors import ConfigError
 from persistence.memory.memory import LEARNT, Memory
 from persistence.memory.shelf import IN_FORCE, Entry, State
@@ -97,7 +98,7 @@ def promote(memory: Memory, entry: Entry) -> Path:
     if target.exists() and target.read_bytes() != text.encode():
         raise ConfigError(f"{target} is there already. Move it away first.")
     target.parent.mkdir(parents=True, exist_ok=True)
-    target.write_text(text, encoding="utf-8")
+    put(target, text)
     move(memory, entry, "promoted", str(target.relative_to(memory.project.root)))
     return target
 
@@ -117,9 +118,7 @@ def skill_text(skill: Entry) -> str:
 def write_skill(memory: Memory, skill: Entry) -> None:
     file = skill_file(memory, skill)
     file.parent.mkdir(parents=True, exist_ok=True)
-    draft = file.with_name(".draft")
-    draft.write_text(skill_text(skill), encoding="utf-8")
-    draft.replace(file)
+    put(file, skill_text(skill))
 
 
 def is_the_users(memory: Memory, entry: Entry) -> bool:

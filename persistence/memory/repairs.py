@@ -15,8 +15,8 @@ from bus.messages.task import AttemptFinished, AttemptStarted, DebuggerResult, E
 from persistence.history.snapshots import Snapshots
 from persistence.layout import Project
 from persistence.memory.shelf import Entry, id_for
-from persistence.memory.words import brief
 from persistence.secrets import may_hold_secrets
+from persistence.text import brief
 
 SOURCES = (JobStarted, BuildFinished, TestsFinished, EditIntended, AttemptStarted, AttemptFinished)
 STUBBORN_RUNS = 3  # An error that outlives two tries is no slip.

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from persistence.memory.lessons import PROMOTE_AT, occurrences
 from persistence.memory.memory import LEARNT, Memory
 from persistence.memory.shelf import IN_FORCE, Entry
-from persistence.memory.words import brief
+from persistence.text import brief
 
 ERASED = "Erased from memory. The session that it came from, {}, still has the original."
 PAST_REPAIRS = 2  # Shown with one failure; only the latest with its diff.

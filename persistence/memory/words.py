@@ -42,8 +42,3 @@ def shared_words(a: str, b: str) -> int:
 def likeness(a: str, b: str) -> float:
     ours, theirs = set(words(a)), set(words(b))
     return len(ours & theirs) / max(1, len(ours | theirs))
-
-
-def brief(text: str, room: int) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= room else f"{line[: room - 1]}…"

@@ -10,17 +10,13 @@ from typing import IO
 from pydantic import BaseModel, ValidationError
 
 from persistence.atomic import put
-from persistence.git import Git, Pulse, create_repository
+from persistence.git import AS_AIR, Git, Pulse, create_repository
 from persistence.history.snapshots import Snapshots
 from persistence.history.states import State
 from persistence.layout import Project, home
 from persistence.local import ATTRIBUTES, prepare_local
 from persistence.worktrees.furnishing import link, share_store
 from persistence.worktrees.slots import Slot
-
-NOBODY = {
-    f"GIT_{who}_{what}": "air" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")
-}
 
 
 class Holding(BaseModel):
@@ -44,7 +40,7 @@ def hub_for(project: str, folder: str) -> Project:
 class Copy:
     def __init__(self, slot: Slot, lock: IO[str]) -> None:
         self.project, self._file, self._lock = slot.project, slot.folder / "holding.json", lock
-        self.holding = _holding(slot)
+        self.holding = _read(self._file)
         share_store(slot)
         repository = self.project.root / ".git"
         link(repository / "objects", slot.checkout.root / ".git/objects")
@@ -61,7 +57,7 @@ class Copy:
         snapshots = Snapshots(self.project, pulse)
         snapshots.check_out(snapshots.with_states(tree, byproducts))
         # Its own repository tracks exactly `tree`, so that no ignore rule hides a file of it.
-        git = Git(self.project.root / ".git", self.project.root, pulse, NOBODY)
+        git = Git(self.project.root / ".git", self.project.root, pulse, AS_AIR)
         (git.store / "index.lock").unlink(missing_ok=True)  # Left by a git that was killed.
         git("read-tree", tree)
         commit = git("commit-tree", "--no-gpg-sign", "-m", "The user's files", tree)
@@ -101,10 +97,6 @@ def _candidates(hub: Project, session: str, place: int) -> Iterator[Slot]:
         free, key=lambda s: (held[s.number].session != session, held[s.number].place != place)
     )
     yield from (Slot(hub, number) for number in count(1) if number not in held)
-
-
-def _holding(slot: Slot) -> Holding:
-    return _read(slot.folder / "holding.json")
 
 
 def _read(file: Path) -> Holding:

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from persistence.errors import ConfigError
 from persistence.layout import Project, Session, home
 from persistence.settings import trust
-from persistence.settings.parsing import parse_json
+from persistence.settings.parsing import content_of, parse_json
 
 PROJECT_FILE = ".mcp.json"
 VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
@@ -108,12 +108,7 @@ def _session_file(session: Session) -> str:
 
 
 def _from_file(file: Path, source: Literal["user", "session"]) -> dict[str, Configured]:
-    try:
-        return _parsed(file.read_bytes(), file, source)
-    except FileNotFoundError:
-        return {}
-    except OSError as error:
-        raise ConfigError(f"{file}: {error.strerror}. Make it a file that you can read.") from error
+    return _parsed(content_of(file), file, source)
 
 
 def _parsed(

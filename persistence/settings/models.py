@@ -2,7 +2,6 @@
 
 import os
 import re
-import tempfile
 from pathlib import Path
 from typing import Any, Literal, get_args
 from urllib.parse import urlsplit
@@ -11,6 +10,7 @@ from pydantic import BaseModel, RootModel, field_validator
 
 from bus.messages.settings import ModelSettings, Provider
 from persistence import layout
+from persistence.atomic import write_private
 from persistence.errors import ConfigError
 from persistence.settings.parsing import (
     Location,
@@ -191,10 +191,7 @@ def save_key(variable: str, key: str) -> None:
     path = _keys_path()
     keys = saved_keys() | {variable: key.strip()}
     try:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:  # Mode 0600.
-            file.write(yaml.safe_dump(keys, encoding="utf-8"))
-        os.replace(file.name, path)
+        write_private(path, yaml.safe_dump(keys).rstrip())
     except OSError as error:
         raise ConfigError(f"Cannot write {path}: {error.strerror}. Set {variable}.") from error
 

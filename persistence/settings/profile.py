@@ -1,7 +1,6 @@
 """The profile in project.json. It only describes: nothing in it is run, or excuses a test."""
 
 import json
-import os
 import re
 import time
 import uuid
@@ -9,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from persistence.atomic import put
+from persistence.atomic import put, write_whole
 from persistence.errors import ConfigError, StorageError
 from persistence.layout import PROJECT_FILE, Project
 from persistence.settings.parsing import has_comments, parse_json
@@ -95,25 +94,16 @@ def save_profile(project: Project, profile: Profile, users: Profile) -> Path | N
         backup = state / f"project-{time.strftime('%Y%m%d-%H%M%S')}.json"
         backup.write_bytes(old)
     try:
-        _replace(file, new)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        write_whole(file, new)
         parse_project_file(file.read_bytes())
         proposed = {name: value for name, value in profile.items() if name not in users}
         put(project.local / PROPOSED, json.dumps(proposed))
     except (OSError, ConfigError) as error:
         if _content(project) != old:
-            file.unlink() if old is None else _replace(file, old)
+            file.unlink() if old is None else write_whole(file, old)
         raise StorageError(f"{PROJECT_FILE} stays as it was, as saving failed: {error}") from error
     return backup
-
-
-def _replace(file: Path, content: bytes) -> None:
-    file.parent.mkdir(parents=True, exist_ok=True)
-    draft = file.with_name(f".{file.name}.{os.urandom(4).hex()}")
-    try:
-        draft.write_bytes(content)
-        draft.replace(file)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _content(project: Project) -> bytes | None:

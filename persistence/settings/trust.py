@@ -70,7 +70,7 @@ def standing(project: Project) -> Standing:
 
 def is_granted(project: Project, config: dict[str, bytes]) -> bool:
     file = records(project) / "trust"
-    return file.exists() and file.read_text() == _fingerprint(config)
+    return file.exists() and file.read_bytes() == _fingerprint(config).encode()
 
 
 def grant(project: Project, config: dict[str, bytes]) -> None:

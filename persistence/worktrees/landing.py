@@ -9,9 +9,16 @@ from pathlib import Path
 
 from persistence.atomic import put
 from persistence.errors import StorageError
-from persistence.history.checkpoints import Checkpoints, Transition
+from persistence.history.checkpoints import Checkpoints
 from persistence.history.merging import merge_file
-from persistence.history.states import ABSENT, State, put_back, state_of
+from persistence.history.states import (
+    ABSENT,
+    State,
+    Transition,
+    put_back,
+    removals_first,
+    state_of,
+)
 from persistence.layout import Project
 
 Changes = Mapping[bytes, Transition]
@@ -55,7 +62,7 @@ class Landing:
         put(self._intent, json.dumps([session, job, task, listed]))
         try:
             self._checkpoints.record(session, job, f"merge {task}", steps)
-            for path in _removals_first(steps):
+            for path in removals_first(steps):
                 if not self._step(path, *steps[path]):
                     raise StorageError(f"{self._file(path)} was changed during the merge.")
         except (OSError, StorageError):
@@ -69,7 +76,7 @@ class Landing:
             return
         session, job, task, listed = json.loads(self._intent.read_bytes())
         steps = {os.fsencode(path): (State(*b), State(*a)) for path, (a, b) in listed.items()}
-        for path in _removals_first(steps):
+        for path in removals_first(steps):
             self._step(path, *steps[path])
         self._checkpoints.record(session, job, f"merge {task}", {})
         self._intent.unlink()
@@ -102,8 +109,3 @@ class Landing:
 
 def _is_leaf(path: Path) -> bool:
     return path.is_symlink() or path.is_file()
-
-
-def _removals_first(steps: Changes) -> list[bytes]:
-    """A file may take the place of a folder."""
-    return sorted(steps, key=lambda path: steps[path][1] != ABSENT)

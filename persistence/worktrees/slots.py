@@ -1,7 +1,6 @@
 """A project's numbered worktrees, and who has claimed each. Sessions share them."""
 
 import shutil
-import time
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from itertools import count
@@ -14,9 +13,7 @@ from persistence.atomic import put
 from persistence.errors import StorageError
 from persistence.git import Pulse, no_pulse
 from persistence.layout import Project
-from persistence.locks import locked
-
-LOCK_POLL_SECONDS = 0.01
+from persistence.locks import locked, patiently
 
 
 class Claim(BaseModel):
@@ -95,13 +92,8 @@ def slots_of(checkout: Project) -> list[Slot]:
 
 def turn(checkout: Project, pulse: Pulse = no_pulse) -> AbstractContextManager[int]:
     """The sole right to claim a worktree, or to merge one."""
-
-    def busy() -> None:
-        pulse()
-        time.sleep(LOCK_POLL_SECONDS)
-
     checkout.local.mkdir(parents=True, exist_ok=True)
-    return locked(checkout.locks / "worktrees.lock", busy)
+    return locked(checkout.locks / "worktrees.lock", patiently(pulse))
 
 
 def claim_slot(checkout: Project, session: str, task: str) -> Slot:

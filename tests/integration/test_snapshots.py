@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from persistence.errors import StorageError
-from persistence.history import snapshots as module
+from persistence.history import staging
 from persistence.history.snapshots import Snapshots
 from persistence.layout import Project
 from persistence.local import prepare_local
@@ -114,8 +114,8 @@ def test_build_trees_are_left_out_but_not_sources_built_in_place(root):
 
 
 def test_size_limits_apply_to_untracked_files(root, store, monkeypatch):
-    monkeypatch.setattr(module, "UNTRACKED_FILE_BYTES", 4)
-    monkeypatch.setattr(module, "UNTRACKED_TOTAL_BYTES", 6)
+    monkeypatch.setattr(staging, "UNTRACKED_FILE_BYTES", 4)
+    monkeypatch.setattr(staging, "UNTRACKED_TOTAL_BYTES", 6)
     repository(root, {"tracked": b"123456789"})
     fill(root, {"big": b"12345", "grows": b"1"})
     assert held(root) == {"tracked", "grows"}

@@ -18,7 +18,7 @@ from tests.support.host import Bench
 from tests.support.projects import lay_out
 from tests.support.site import Site, html, moved
 from tools import masking, web
-from tools.catalog import Fetch
+from tools.fetch import Fetch
 from tools.guard.admission import admit
 from tools.host import Interrupted
 from tools.tool import ToolError

@@ -4,7 +4,8 @@ import pytest
 
 from bus.messages import evidence
 from tests.support.host import Bench
-from tools.catalog import WORKING, Shell
+from tools.catalog import WORKING
+from tools.shell import Shell
 from tools.tool import ToolError
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from toolchain.cpp.system import BuildSystem
 from toolchain.findings import Tree
+from toolchain.own import write_own
 from toolchain.profile import Site, Unavailable
 
 FILE = "compile_commands.json"
@@ -51,9 +52,7 @@ def read_database(site: Site, system: BuildSystem | None) -> Database:
 
 
 def save(units: list[Unit], folder: Path) -> None:
-    draft = folder / f"{FILE}.{os.urandom(4).hex()}"
-    draft.write_text(json.dumps([vars(unit) for unit in units]))
-    draft.replace(folder / FILE)
+    write_own(folder / FILE, json.dumps([vars(unit) for unit in units]))
 
 
 def own_folder(site: Site, name: str) -> Path:

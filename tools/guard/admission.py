@@ -5,20 +5,11 @@ from dataclasses import dataclass
 
 from bus.messages.policy import Confinement
 from tools import files
-from tools.catalog import (
-    Analyze,
-    Build,
-    Code,
-    Debug,
-    Edit,
-    Fetch,
-    Glob,
-    Grep,
-    Read,
-    Shell,
-    Test,
-    Write,
-)
+from tools.analysis import Analyze
+from tools.build import Build, Test
+from tools.debugging import Debug
+from tools.edit import Edit, Write
+from tools.fetch import Fetch
 from tools.guard.commands import Hearing, admit_build
 from tools.guard.grammar import parse
 from tools.guard.hosts import admit_fetching
@@ -29,6 +20,10 @@ from tools.guard.servers import admit_calling
 from tools.guard.verdicts import READ_ONLY, Denied
 from tools.mcp import Mcp
 from tools.plugin import PluginTool
+from tools.read import Read
+from tools.search import Glob, Grep
+from tools.shell import Shell
+from tools.symbols import Code
 from tools.tool import Arguments, Workspace
 
 

@@ -6,7 +6,7 @@ from urllib.parse import unquote
 from bus.messages.policy import Amendment, Rule
 from tools.guard.rules import on_host, ruling
 from tools.guard.verdicts import BY_RULE, Denied, ask
-from tools.masking import MARK, learn_root, mask
+from tools.masking import holds_secret, learn_root
 from tools.tool import ToolError, Workspace
 
 URL_CHARACTERS = 2000  # The user has to be able to read what they allow.
@@ -14,7 +14,7 @@ URL_CHARACTERS = 2000  # The user has to be able to read what they allow.
 
 def admit_fetching(url: str, workspace: Workspace) -> None:
     learn_root(workspace.root)
-    if any(mask(form) != form or MARK.search(form) for form in (url, unquote(url))):
+    if holds_secret(url) or holds_secret(unquote(url)):
         raise Denied("fetching that URL", "It holds a secret, which must not leave this machine.")
     host, site = _host_and_site(url)
     policy, confirm = workspace.host.policy, workspace.host.confirm

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from persistence.birth import predates
 from persistence.git import Pulse
-from persistence.history.snapshots import UNTRACKED_FILE_BYTES
+from persistence.history.staging import UNTRACKED_FILE_BYTES
 from persistence.listing import is_build_tree, list_files
 from tools.guard.grammar import Command, Script
 from tools.guard.wrappers import UNKNOWN, found_by

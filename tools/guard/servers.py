@@ -7,7 +7,7 @@ from bus.messages.mcp import CallMcp, McpTool
 from bus.messages.policy import Action, Amendment, Policy, Rule
 from tools.guard.rules import on_host, ruling
 from tools.guard.verdicts import BY_RULE, READ_ONLY, Denied, ask
-from tools.masking import MARK, learn_root, mask
+from tools.masking import holds_secret, learn_root
 from tools.tool import Workspace
 
 
@@ -30,7 +30,7 @@ def admit_calling(order: CallMcp, may_change: bool, workspace: Workspace) -> Non
     tool, policy = order.tool, workspace.host.policy
     what, (title, detail) = f"calling {tool.address}", question(order)
     learn_root(workspace.root)
-    if mask(detail) != detail or MARK.search(detail):
+    if holds_secret(detail):
         raise Denied(what, "Its arguments hold a secret, or the mask of one. Leave that out.")
     if _is_barred(tool, policy, may_change):
         delegates = workspace.host.delegates and policy.mode != "read-only"

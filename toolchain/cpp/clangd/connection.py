@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from persistence.locks import locked
+from persistence.locks import locked, patiently
 from toolchain.profile import Runner, Unavailable
 
 POLL_SECONDS = 0.05
@@ -44,7 +44,7 @@ class Connection:
 
     def serve(self, argv: list[str], runner: Runner) -> None:
         try:
-            with locked(self._scratch / "lock", lambda: time.sleep(POLL_SECONDS)):
+            with locked(self._scratch / "lock", patiently()):
                 command = ["sh", "-c", REDIRECTED, "sh", *argv]
                 env = {"TMPDIR": str(self._scratch)}  # The sandbox's own is in memory.
                 ended = runner.run(command, cwd=self._scratch, output=self._receive, env=env)

@@ -12,6 +12,7 @@ from toolchain.cpp.testing import undefined
 from toolchain.cpp.testing.frameworks import framework_of, list_quickly, narrowed
 from toolchain.findings import read_text
 from toolchain.flaky import RERUN_SECONDS, may_be_flaky, with_rerun
+from toolchain.own import write_own
 from toolchain.profile import Site
 
 RERUNS = 2
@@ -31,10 +32,7 @@ class LastFailures:
     def update(self, tests: list[TestCase]) -> None:
         failed = {test.name for test in tests if test.status == "failed"}
         if (names := self.names - {test.name for test in tests} | failed) != self.names:
-            self._file.parent.mkdir(parents=True, exist_ok=True)
-            self._file.unlink(missing_ok=True)  # A build may have left a link in its place.
-            with self._file.open("x", encoding="utf-8") as file:
-                file.write("\n".join(sorted(names)))
+            write_own(self._file, "\n".join(sorted(names)))
 
 
 def completed(site: Site, tests: list[TestCase], run: Run, launch: Launches) -> list[TestCase]:
