@@ -17,7 +17,7 @@ from bus.messages.conversation import (
 from bus.messages.store import Fetch
 from persistence.layout import Session
 from ui.items import Item, Listing, Note
-from ui.launch import stored
+from ui.journal import stored
 from ui.words import count
 
 PARTS = (*BUDGETS, "prompt", "tools", "summary", "messages", "tool results")

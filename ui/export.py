@@ -10,7 +10,7 @@ from persistence.layout import Session
 from ui.fences import closed, fenced
 from ui.inert import inert, one_line
 from ui.items import Call, Ending, Handover, Item, Note, Speech, UserWords, Verdict
-from ui.launch import stored
+from ui.journal import stored
 from ui.projection import Projection
 
 

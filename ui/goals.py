@@ -1,25 +1,20 @@
 """What `air goal` and /goal share: finding a goal, and putting it in words."""
 
 from actors.goals.state import Goal
-from actors.ledger import Ledger
 from bus.messages.goal import GoalTerms
 from bus.messages.store import Fetch
 from persistence.errors import ConfigError
 from persistence.layout import Project, Session
-from ui.launch import stored
+from ui.journal import stored
+from ui.sessions import ledger_of
 from ui.words import allowance, cost, count
 
 
 def goal_in(session: Session) -> Goal | None:
     if not session.database.exists():
         return None
-    ledger, after = Ledger(), 0
     with stored(session) as journal:
-        while entries := list(journal.read(Fetch(stream="job", after=after))):
-            for entry in entries:
-                ledger.apply(entry.message)
-            after = entries[-1].seq
-    return ledger.goal
+        return ledger_of(journal.read(Fetch(stream="job"))).goal
 
 
 def latest_goal(project: Project, prefix: str | None = None) -> tuple[Session, Goal]:

@@ -1,13 +1,16 @@
 """Follows one job to its end with no TUI."""
 
+import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NoReturn
 
 from actors.goals.state import Goal
 from actors.runtime.cluster import Cluster, ClusterGone
+from bus.client import Refused
 from bus.messages.base import Done, Envelope
 from bus.messages.conversation import Budget, ChooseModel
 from bus.messages.goal import EditGoal, GoalChange, GoalTerms
@@ -15,9 +18,10 @@ from bus.messages.job import JobFinished, Outcome, RaiseBudget, SetMode, Submit,
 from bus.messages.store import Recorded
 from persistence.errors import ConfigError, StorageError
 from persistence.images import Picture
-from persistence.layout import Project
+from persistence.layout import Project, Session
 from tools.guard.notices import protection_notices
 from ui.images import attach
+from ui.launch import cluster_for
 from ui.link import Link
 from ui.printer import JsonPrinter, LinePrinter
 from ui.projection import Projection
@@ -60,6 +64,24 @@ def submit(link: Link, request: Request) -> str:
     message = Submit(text=request.text, terms=request.terms, goal=request.goal, images=images)
     link.bus.call("main", message, Recorded, id)
     return id
+
+
+@contextmanager
+def refusals_explained() -> Iterator[None]:
+    try:
+        yield
+    except (Refused, ClusterGone) as error:
+        raise ConfigError(str(error)) from error
+
+
+def carry(
+    project: Project, session: Session | None, request: Request | Budget | None, as_json: bool
+) -> NoReturn:
+    """In the session's cluster, or in one of its own. It exits with the outcome's code."""
+    model = request.model if isinstance(request, Request) else None
+    with refusals_explained():
+        cluster, owned = cluster_for(project, session, model, tied=True)
+        sys.exit(Run(project.root, cluster, as_json, owned).carry(request))
 
 
 class Run:

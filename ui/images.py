@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -30,15 +30,10 @@ def pictures_for(
 ) -> list[Picture]:
     """Those `given` must be sound. One that `text` only names is left out with a note if not."""
     files = {file.resolve(): True for file in given}
-    if len(files) > MOST_IMAGES:
-        raise ConfigError(f"A message takes {MOST_IMAGES} images at most. Leave some out.")
+    refuse_if_too_many(files)
     for file in named_in(text, folders):
-        if (
-            policy
-            and path_ruling(policy, "read", Path(policy.project), str(real := file.resolve()))
-            == "deny"
-        ):
-            note(f"Not attached: a rule in permissions.yaml forbids reading {real}.")
+        if policy and (refusal := forbidden(file.resolve(), Path(policy.project), policy)):
+            note(refusal)
         else:
             files.setdefault(file.resolve(), False)
     if len(files) > MOST_IMAGES:
@@ -53,6 +48,17 @@ def pictures_for(
                 raise ConfigError(str(error)) from error
             note(f"Not attached: {error}")
     return pictures
+
+
+def refuse_if_too_many(images: Sized) -> None:
+    if len(images) > MOST_IMAGES:
+        raise ConfigError(f"A message takes {MOST_IMAGES} images at most. Leave some out.")
+
+
+def forbidden(file: Path, root: Path, policy: Policy) -> str:
+    """Why it cannot be attached; empty if it can."""
+    denied = path_ruling(policy, "read", root, str(file)) == "deny"
+    return f"Not attached: a rule in permissions.yaml forbids reading {file}." * denied
 
 
 def attach(bus: Client, pictures: Sequence[Picture]) -> list[Image]:

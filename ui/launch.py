@@ -2,10 +2,8 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from actors.runtime.cluster import Cluster
 from bus.messages.cluster import OpenCluster
@@ -24,23 +22,7 @@ from toolchain.cpp.systems import systems
 from toolchain.language import languages
 from toolchain.plugins import require_sound, third_party
 from tools import masking
-
-if TYPE_CHECKING:
-    from persistence.session.journal import Journal
-
-PROMPT_CHARACTERS = 2_000_000  # More fits no model's window.
-
-
-@contextmanager
-def stored(session: Session) -> Iterator["Journal"]:
-    """A session's journal, to be read with or without its cluster."""
-    from persistence.session.database import storage_errors
-    from persistence.session.journal import Journal
-
-    with storage_errors(session.database):
-        journal = Journal(session.database)
-        with closing(journal.db):
-            yield journal
+from ui.journal import stored
 
 
 def models_for(session: Session | None, choice: str | None) -> ModelSettings:

@@ -6,6 +6,14 @@ MODES = {
     "auto": "works in a sandbox, and asks to leave it",
     "trusted": "no sandbox; asks only for system paths",
 }
+COMMANDS = {
+    "review": "have the uncommitted changes reviewed",
+    "direct": "let Main edit and run things itself",
+    "done": "leave direct mode",
+    "undo": "take back the latest request's changes",
+    "redo": "bring them back",
+}
+REVIEW = "Review my uncommitted changes."  # What /review says for the user.
 STAGES = {
     "setup": "record how to build, test and release, in AGENTS.md",
     "requirements": "clarify a wish into a PRD",

@@ -1,13 +1,16 @@
 """Past sessions, in a line each."""
 
+import shutil
+from collections.abc import Iterable
+
 from actors.ledger import Ledger
 from actors.runtime.cluster import Cluster
-from bus.messages.base import Data
+from bus.messages.base import Data, Envelope
 from bus.messages.conversation import Usage
 from bus.messages.store import Page, Recap
 from persistence.errors import NeverStarted, StorageError
 from persistence.layout import Project, Session
-from ui.launch import stored
+from ui.journal import stored
 
 
 class Summary(Data):
@@ -47,10 +50,8 @@ def summarise(session: Session) -> Summary:
 
 
 def _is_paused(recap: Page) -> bool:
-    ledger = Ledger()
-    for entry in recap.events:
-        ledger.apply(entry.message)
-    return bool(ledger.open_job and ledger.open_job.paused)
+    job = ledger_of(recap.events).open_job
+    return bool(job and job.paused)
 
 
 def session_of(project: Project, prefix: str | None = None) -> Session:
@@ -59,3 +60,17 @@ def session_of(project: Project, prefix: str | None = None) -> Session:
         if session.sockets.exists() or summarise(session).status != "empty":
             return session
     return project.session(prefix)
+
+
+def ledger_of(entries: Iterable[Envelope]) -> Ledger:
+    ledger = Ledger()
+    for entry in entries:
+        ledger.apply(entry.message)
+    return ledger
+
+
+def discard_if_unused(session: Session, ledger: Ledger) -> None:
+    """A front end opens a session before it knows whether one is wanted."""
+    used = ledger.jobs or ledger.unheard or ledger.commands
+    if not used and summarise(session).status == "empty":
+        shutil.rmtree(session.folder)

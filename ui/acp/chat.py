@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import shutil
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
@@ -27,8 +26,10 @@ from tools.guard.notices import protection_notices
 from ui.acp.prompts import Prompt, contents
 from ui.acp.relay import Relay, Turn
 from ui.connection import Connection
-from ui.launch import cluster_for, stored
-from ui.sessions import summarise
+from ui.journal import stored
+from ui.launch import cluster_for
+from ui.sessions import discard_if_unused
+from ui.terms import terms_now
 
 StopReason = Literal["end_turn", "max_turn_requests", "cancelled"]
 Expansion = Callable[[Policy], Awaitable[Prompt]]
@@ -106,9 +107,8 @@ class Chat:
         await self.leave()
         if not self._view.ledger.open_job:  # They may hold keys, and the editor gives them again.
             set_session_servers(self.project, self.session, {})
-        used = self._used or self._view.ledger.unheard or self._view.ledger.commands
-        if not used and summarise(self.session).status == "empty":
-            shutil.rmtree(self.session.folder)
+        if not self._used:
+            discard_if_unused(self.session, self._view.ledger)
 
     # What the user does
 
@@ -192,19 +192,12 @@ class Chat:
         return await self._follow(connection, id, turn)
 
     async def _terms(self) -> Terms:
-        """Read afresh, so that a change to the files holds from the next message on."""
-        settings, policy = load_config(self.project), load_policy(self.project, self.mode)
-        told, self._notices = self._notices, protection_notices(self.project, policy)
+        terms = terms_now(self.project, self.mode, budget=self._budget, attended=True)
+        told, self._notices = self._notices, protection_notices(self.project, terms.policy)
         for notice in self._notices:
             if notice not in told:
                 await self.relay.say(notice)
-        return Terms(
-            budget=self._budget,
-            attended=True,
-            policy=policy,
-            tuning=settings.tuning,
-            nodes=settings.nodes_named(None),
-        )
+        return terms
 
     async def _settle_choices(self, connection: Connection, direct: bool | None) -> None:
         if model := self._model:

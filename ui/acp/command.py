@@ -9,14 +9,14 @@ from bus.messages.job import Terms
 from bus.messages.policy import Mode
 from persistence.errors import ConfigError
 from persistence.settings.budget import parse_budget
-from persistence.settings.permissions import MODES
+from ui.cli import options
 
 
 @click.command()
-@click.option("--direct/--no-direct", default=None, help="Main does the work itself.")
-@click.option("--model", "-m", metavar="PROVIDER/MODEL")
-@click.option("--budget", metavar="TOKENS|'$5'", help="For each request, over all roles [$20].")
-@click.option("--permissions", type=click.Choice(MODES), help="The mode to begin in [auto].")
+@options.direct
+@options.model
+@options.budget
+@options.permissions
 def acp(
     direct: bool | None, model: str | None, budget: str | None, permissions: Mode | None
 ) -> None:

@@ -12,32 +12,24 @@ from ui.acp.custom import expand
 from ui.acp.prompts import Prompt
 from ui.custom_commands import CALL, Catalog, find_commands
 from ui.fences import fenced
-from ui.meanings import STAGES
+from ui.meanings import COMMANDS, REVIEW, STAGES
 from ui.undoing import heading, idle_history, rows, undo_as_typed
 
-WITH_WORDS = STAGES | {  # Main knows a stage by its name.
-    "review": "have the uncommitted changes reviewed",
-    "direct": "let Main edit and run things itself",
-}
-BARE = {
-    "done": "leave direct mode",
-    "undo": "take back the latest request's changes",
-    "redo": "bring them back",
-}
+BUILT_IN = STAGES | COMMANDS  # Main knows a stage by its name.
+BARE = ("done", "undo", "redo")
 
 
 def on_offer(project: Project) -> schema.AvailableCommandsUpdate:
     own = _catalog(project).commands.values()
     commands = [
-        *(_offer(name, text, "your words") for name, text in WITH_WORDS.items()),
-        *(_offer(name, text, "") for name, text in BARE.items()),
+        *(_offer(name, text, "your words" * (name not in BARE)) for name, text in BUILT_IN.items()),
         *(_offer(each.name, each.description, each.hint) for each in own),
     ]
     return schema.AvailableCommandsUpdate(available_commands=commands)
 
 
 def _catalog(project: Project) -> Catalog:
-    return find_commands(project, taken=WITH_WORDS | BARE)
+    return find_commands(project, taken=BUILT_IN)
 
 
 def _offer(name: str, description: str, hint: str) -> schema.AvailableCommand:
@@ -59,7 +51,7 @@ async def carry_out(chat: Chat, prompt: Prompt) -> StopReason:
         case "direct" | "done":
             return await chat.turn(replace(prompt, words=rest), direct=name == "direct")
         case "review":
-            words = f"Review my uncommitted changes. {rest}".strip()
+            words = f"{REVIEW} {rest}".strip()
             return await chat.turn(replace(prompt, words=words), review=True)
     if name and (called := _catalog(chat.project).called_by(prompt.words)):
         command, arguments = called

@@ -13,9 +13,8 @@ from bus.messages.policy import Policy
 from persistence.errors import ConfigError
 from persistence.images import BadImage, Picture, fit
 from persistence.text import printable
-from tools.guard.paths import path_ruling
-from ui.images import MOST_IMAGES, pictures_for
-from ui.launch import PROMPT_CHARACTERS
+from ui.images import MOST_IMAGES, forbidden, pictures_for, refuse_if_too_many
+from ui.terms import refuse_if_too_long
 
 Block = (
     schema.TextContentBlock
@@ -69,16 +68,14 @@ def contents(
     """An editor may embed the open file unasked, so a rule against reading it holds here too."""
     texts, images = [prompt.words], []
     for each in prompt.embedded:
-        if (file := _file(each.uri)) and path_ruling(policy, "read", root, str(file)) == "deny":
-            note(f"Not attached: a rule in permissions.yaml forbids reading {file}.")
+        if (file := _file(each.uri)) and (refusal := forbidden(file, root, policy)):
+            note(refusal)
         elif each.is_image:
             images.append(each)
         else:
             texts.append(tagged("attached", f"{_name(each.uri, root)}\n{each.content}"))
-    if len(text := printable(joined(*texts))) > PROMPT_CHARACTERS:
-        raise ConfigError("That is too long for any model. Put it in a file and name that.")
-    if len(images) > MOST_IMAGES:
-        raise ConfigError(f"A message takes {MOST_IMAGES} images at most. Leave some out.")
+    refuse_if_too_long(text := printable(joined(*texts)))
+    refuse_if_too_many(images)
     named = pictures_for(printable(prompt.words), [root], note, (), policy)
     distinct = {each.image.hash: each for each in (*map(_picture, images), *named)}
     return text, list(distinct.values())[:MOST_IMAGES]

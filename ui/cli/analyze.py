@@ -12,7 +12,7 @@ from toolchain.profile import Unavailable
 from tools.masking import mask
 from tools.sandbox.runners import no_sandbox_notice
 from ui.cli.app import this_project
-from ui.cli.toolchain import open_workshop
+from ui.cli.workshop import open_workshop
 from ui.inert import inert
 
 

@@ -1,7 +1,6 @@
 """`air ps`, `air stop` and `air sessions`."""
 
 import json
-from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 from typing import Any
@@ -10,18 +9,18 @@ import click
 
 from actors.runtime.cluster import Cluster, ClusterGone
 from persistence import project_index
+from ui.cli import options
 from ui.cli.app import this_project
+from ui.cli.console import table
 from ui.inert import inert, one_line
 from ui.launch import running_clusters
 from ui.sessions import summarise
 from ui.words import cost, count
 
-as_json = click.option("--json", "as_json", is_flag=True, help="One JSON array.")
-
 
 @click.command()
 @click.argument("session", required=False)
-@as_json
+@options.json_array
 def ps(session: str | None, as_json: bool) -> None:
     """List the running actors.
 
@@ -56,7 +55,7 @@ def stop(session: str | None) -> None:
 
 @click.command()
 @click.option("--all", "everywhere", is_flag=True, help="Of every project that air knows.")
-@as_json
+@options.json_array
 def sessions(everywhere: bool, as_json: bool) -> None:
     """List this project's sessions, the latest first.
 
@@ -97,10 +96,3 @@ def _running(session: str | None) -> Cluster | None:
     return (
         Cluster.find(project.session(session)) if session else next(running_clusters(project), None)
     )
-
-
-def table(header: list[str], rows: Sequence[Sequence[object]]) -> None:
-    cells = [[name.upper() for name in header], *([str(cell) for cell in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING
 import click
 
 from persistence.errors import ConfigError
+from ui.cli import options
 from ui.cli.app import this_project
+from ui.cli.console import in_person
 
 if TYPE_CHECKING:
     from ui.doctor.check import Check
@@ -23,7 +25,7 @@ NAME_WIDTH = 18
 @click.option(
     "--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help="That archive's name."
 )
-@click.option("--json", "as_json", is_flag=True, help="One JSON array.")
+@options.json_array
 def doctor(model: str | None, bundle: bool, output: Path | None, as_json: bool) -> None:
     """Check the settings, tools, keys and nodes, and give cures.
 
@@ -65,8 +67,7 @@ def _bundle(checks: "list[Check]", path: Path) -> None:
     click.echo("\nThe bundle holds these, with secrets masked:", err=True)
     for name, content in files.items():
         click.echo(f"{len(content):>12,} B  {name}", err=True)
-    in_person = sys.stdin.isatty() and sys.stderr.isatty()
-    if in_person and not click.confirm(f"Write {path}?", default=True, err=True):
+    if in_person() and not click.confirm(f"Write {path}?", default=True, err=True):
         return
     write_archive(path, files)
     click.echo(f"Wrote {path}. Nothing was sent; read it before you share it.", err=True)

@@ -7,7 +7,7 @@ import click
 from persistence.errors import ConfigError
 from ui.asciicast import TIMING, Ran, as_asciicast, commands_of
 from ui.cli.app import this_project
-from ui.cli.clusters import table
+from ui.cli.console import table
 from ui.export import as_markdown
 from ui.inert import one_line
 from ui.sessions import session_of

@@ -1,34 +1,28 @@
 """`air goal`."""
 
 import json
-import sys
-from typing import NoReturn, get_args
+from typing import get_args
 
 import click
 
 from actors.goals.rules import goal_event
 from actors.goals.state import Goal
-from actors.ledger import Ledger
-from actors.runtime.cluster import ClusterGone
-from bus.client import Refused
 from bus.messages.base import Failure
 from bus.messages.conversation import Budget
 from bus.messages.goal import CancelGoal, EditGoal, GoalChange, GoalTerms, PauseGoal, Stage
-from bus.messages.job import Terms
 from bus.messages.policy import Mode
 from bus.messages.store import Recorded
 from persistence.errors import ConfigError
-from persistence.layout import Project, Session
 from persistence.settings.budget import parse_budget
-from persistence.settings.permissions import MODES, load_policy
-from persistence.settings.tuning import load_config
+from ui.cli import options
 from ui.cli.app import this_project
-from ui.cli.jobs import as_json
 from ui.goals import goal_rows, latest_goal, terms_to_adopt
-from ui.headless import CARRY_ON, Request, Run
+from ui.headless import CARRY_ON, Request, carry, refusals_explained
 from ui.inert import inert
 from ui.launch import cluster_for
 from ui.link import Link
+from ui.sessions import ledger_of
+from ui.terms import terms_now
 
 STAGES = get_args(Stage)
 
@@ -37,7 +31,7 @@ in_session = click.option("--session", "prefix", metavar="ID", help="[the latest
 
 @click.group(invoke_without_command=True)
 @in_session
-@as_json
+@options.json_array
 @click.pass_context
 def goal(ctx: click.Context, prefix: str | None, as_json: bool) -> None:
     """Show, pause, resume, edit or cancel the goal. `air run --goal` starts one.
@@ -112,13 +106,13 @@ def edit(
 
 @goal.command()
 @click.argument("message", default=CARRY_ON)
-@click.option("--budget", metavar="TOKENS|'$5'", help="What it may spend from now on.")
+@options.more_budget
 @click.option("--new", is_flag=True, help="In a new session, from its handoff document.")
 @click.option("--record", metavar="FILE", help="From this plan file, in a new session.")
-@click.option("--yes", is_flag=True, help="Confirm plans in advance.")
-@click.option("--permissions", type=click.Choice(MODES), help="What it may do unasked [auto].")
+@options.yes
+@options.permissions
 @in_session
-@as_json
+@options.json_lines
 def resume(
     message: str,
     budget: str | None,
@@ -136,34 +130,18 @@ def resume(
     air goal resume --new --budget '$10'
     """
     project, more = this_project(), parse_budget(budget) if budget else None
-    config, policy = load_config(project), load_policy(project, permissions)
-    nodes = config.nodes_named(None)
-    terms = Terms(plans_confirmed=yes, policy=policy, tuning=config.tuning, nodes=nodes)
+    terms = terms_now(project, permissions, plans_confirmed=yes)
     if record:
-        _carry(
-            project,
-            None,
-            Request(message, terms, goal=GoalTerms(record=record, budget=more)),
-            as_json,
-        )
+        aim = GoalTerms(record=record, budget=more)
+        carry(project, None, Request(message, terms, goal=aim), as_json)
     session, found = latest_goal(project, prefix)
     if new:
         aim = terms_to_adopt(session, found).model_copy(update={"budget": more} if more else {})
-        _carry(project, None, Request(message, terms, goal=aim), as_json)
+        carry(project, None, Request(message, terms, goal=aim), as_json)
     if found.status == "active":  # Its cluster was stopped, or is still at work.
         words = Request(message, terms, more=more) if message != CARRY_ON else None
-        _carry(project, session, words or more, as_json)
-    _carry(project, session, Request(message, terms, goal="resume", more=more), as_json)
-
-
-def _carry(
-    project: Project, session: Session | None, request: Request | Budget | None, as_json: bool
-) -> NoReturn:
-    try:
-        cluster, owned = cluster_for(project, session, None, tied=True)
-        sys.exit(Run(project.root, cluster, as_json, owned).carry(request))
-    except (Refused, ClusterGone) as error:
-        raise ConfigError(str(error)) from error
+        carry(project, session, words or more, as_json)
+    carry(project, session, Request(message, terms, goal="resume", more=more), as_json)
 
 
 def _send(command: PauseGoal | CancelGoal | EditGoal, prefix: str | None) -> None:
@@ -171,23 +149,19 @@ def _send(command: PauseGoal | CancelGoal | EditGoal, prefix: str | None) -> Non
     session, found = latest_goal(project, prefix)
     if isinstance(refusal := goal_event(command, found), Failure):  # It needs no cluster.
         raise ConfigError(refusal.reason)
-    try:
+    with refusals_explained():
         cluster, owned = cluster_for(project, session, None, tied=True)
         try:
             _show(_changed(Link(cluster, "ui"), command, owned))
         finally:
             cluster.stop() if owned else cluster.leave()
-    except (Refused, ClusterGone) as error:
-        raise ConfigError(str(error)) from error
 
 
 def _changed(link: Link, command: PauseGoal | CancelGoal | EditGoal, owned: bool) -> Goal:
     """A cluster that was started for this lives until the tracker shows the change."""
     link.bus.call("main", command, Recorded)
-    ledger = Ledger()
     history, head = link.history()
-    for entry in history:
-        ledger.apply(entry.message)
+    ledger = ledger_of(history)
     link.follow(head, lambda entry: ledger.apply(entry.message), live=[])
     found = ledger.goal
     assert found

@@ -9,7 +9,9 @@ from persistence.errors import ConfigError
 from persistence.layout import Project
 from persistence.settings.models import MissingKey, load_models
 from persistence.settings.permissions import refuse_shipped_state
+from ui.cli import options
 from ui.cli.app import this_project
+from ui.cli.console import in_person
 from ui.headless import EXIT_CODES
 from ui.inert import inert
 from ui.launch import start_cluster
@@ -19,7 +21,7 @@ from ui.profiling import MIGRATION, ONLY_NAMES, Draft, field_named
 @click.command()
 @click.option("--set", "settings", multiple=True, metavar="FIELD=VALUE", help="Correct one field.")
 @click.option("--yes", "-y", is_flag=True, help="Save the proposal unasked.")
-@click.option("--model", "-m", metavar="PROVIDER/MODEL")
+@options.model
 def init(settings: tuple[str, ...], yes: bool, model: str | None) -> None:
     """Scan the project, and record its profile. Optional.
 
@@ -40,7 +42,7 @@ def init(settings: tuple[str, ...], yes: bool, model: str | None) -> None:
     if draft.migrates:
         _tell(MIGRATION)
     if not (yes or corrections):
-        if not (sys.stdin.isatty() and sys.stderr.isatty()):
+        if not in_person():
             _tell("Nothing is saved, as nobody is there to confirm it. Run `air init --yes`.")
             sys.exit(EXIT_CODES["blocked"])
         if not _confirmed(draft):

@@ -9,39 +9,36 @@ from pathlib import Path
 
 import click
 
-from actors.runtime.cluster import ClusterGone
-from bus.client import Refused
 from bus.messages.goal import GoalTerms
 from bus.messages.job import Terms
 from bus.messages.policy import Mode
 from persistence.errors import ConfigError
 from persistence.layout import Project
 from persistence.settings.budget import parse_budget
-from persistence.settings.permissions import MODES, load_policy
 from persistence.settings.tuning import load_config
 from persistence.text import decode
+from ui.cli import options
 from ui.cli.app import this_project
 from ui.custom_commands import expand
-from ui.headless import Request, Run, submit
+from ui.headless import Request, carry, refusals_explained, submit
 from ui.images import pictures_for
 from ui.killed import offer_to_resume
-from ui.launch import PROMPT_CHARACTERS, cluster_for
+from ui.launch import cluster_for
 from ui.link import Link
 from ui.sessions import session_of
-
-as_json = click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
+from ui.terms import PROMPT_CHARACTERS, refuse_if_too_long, terms_now
 
 
 @click.command()
 @click.argument("prompt")
-@click.option("--direct/--no-direct", default=None, help="Main does the work itself.")
-@click.option("--model", "-m", metavar="PROVIDER/MODEL")
-@click.option("--budget", metavar="TOKENS|'$5'", help="For this request, over all roles [$20].")
+@options.direct
+@options.model
+@options.budget
 @click.option("--continue", "-c", "carry_on", is_flag=True, help="In the latest session.")
 @click.option("--detach", is_flag=True, help="Start the job, and leave it running.")
-@click.option("--on", metavar="NODE[,NODE]|all|local", help="Where the workers run.")
+@options.on
 @click.option("--flow", is_flag=True, help="Triage it, then go from design to review.")
-@click.option("--yes", is_flag=True, help="Confirm plans in advance.")
+@options.yes
 @click.option("--goal", is_flag=True, help="Go on until the verifier finds PROMPT met.")
 @click.option("--criterion", "criteria", multiple=True, help="One that the goal must meet.")
 @click.option(
@@ -52,8 +49,8 @@ as_json = click.option("--json", "as_json", is_flag=True, help="One JSON object 
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="Show the model this picture.",
 )
-@click.option("--permissions", type=click.Choice(MODES), help="What it may do unasked [auto].")
-@as_json
+@options.permissions
+@options.json_lines
 def run(
     prompt: str,
     direct: bool | None,
@@ -78,13 +75,8 @@ def run(
     """
     limit = parse_budget(budget) if budget else Terms().budget
     project = this_project()
-    config = load_config(project)
-    terms = Terms(
-        budget=Terms().budget if goal else limit,
-        plans_confirmed=yes,
-        policy=load_policy(project, permissions),
-        tuning=config.tuning,
-        nodes=config.nodes_named(on),
+    terms = terms_now(
+        project, permissions, on, budget=Terms().budget if goal else limit, plans_confirmed=yes
     )
     if criteria and not goal:
         raise ConfigError("--criterion belongs to a goal. Add --goal.")
@@ -93,7 +85,7 @@ def run(
         stages=["design", "tasks", "code", "review"] if flow else [],
         budget=limit if budget else None,
     )
-    if goal and config.tracker == "github":
+    if goal and load_config(project).tracker == "github":
         _check_github(project, prompt, direct, criteria)
     text = "/flow " * flow + expand(_text(prompt), project, terms.policy)
     note = partial(click.echo, err=True)
@@ -103,13 +95,11 @@ def run(
     session = session_of(project) if carry_on else None
     if not carry_on and (offer := offer_to_resume(project)):
         click.echo(offer, err=True)
-    try:
-        cluster, owned = cluster_for(project, session, model, tied=not detach)
-        if not detach:
-            sys.exit(Run(project.root, cluster, as_json, owned).carry(request))
+    if not detach:
+        carry(project, session, request, as_json)
+    with refusals_explained():
+        cluster, _ = cluster_for(project, session, model, tied=False)
         submit(Link(cluster, "ui"), request)
-    except (Refused, ClusterGone) as error:
-        raise ConfigError(str(error)) from error
     id = cluster.session.id
     started = json.dumps({"type": "detached", "session": id})
     click.echo(started if as_json else f"Started. Follow it with `air resume {id}`.")
@@ -117,8 +107,8 @@ def run(
 
 @click.command()
 @click.argument("session", required=False)
-@click.option("--budget", metavar="TOKENS|'$5'", help="What it may spend from now on.")
-@as_json
+@options.more_budget
+@options.json_lines
 def resume(session: str | None, budget: str | None, as_json: bool) -> None:
     """Carry a session's job to its end, with no TUI.
 
@@ -127,11 +117,7 @@ def resume(session: str | None, budget: str | None, as_json: bool) -> None:
     air resume 20270102-0903 --budget '$5'
     """
     project, more = this_project(), parse_budget(budget) if budget else None
-    try:
-        cluster, owned = cluster_for(project, session_of(project, session), None, tied=True)
-        sys.exit(Run(project.root, cluster, as_json, owned).carry(more))
-    except (Refused, ClusterGone) as error:
-        raise ConfigError(str(error)) from error
+    carry(project, session_of(project, session), more, as_json)
 
 
 def _check_github(
@@ -156,10 +142,7 @@ def _text(prompt: str) -> str:
     if (text := decode(raw)) is None:
         raise ConfigError("The prompt is binary data. Give it as text.")
     prompt = text.plain
-    if len(prompt) > PROMPT_CHARACTERS:
-        raise ConfigError(
-            f"The prompt has over {PROMPT_CHARACTERS:,} characters. Put it in a file and name that."
-        )
+    refuse_if_too_long(prompt)
     if not prompt.strip():
         raise ConfigError("The prompt is empty. Say what you want done.")
     return prompt

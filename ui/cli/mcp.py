@@ -14,6 +14,7 @@ from persistence.layout import Project
 from persistence.settings.mcp_servers import configured
 from persistence.settings.models import key_variables, load_models
 from tools.masking import mask
+from ui.cli import options
 from ui.cli.app import this_project
 from ui.inert import one_line
 from ui.launch import known_secrets
@@ -24,7 +25,7 @@ DESCRIPTION_CHARACTERS = 80
 
 @click.command()
 @click.argument("server", required=False)
-@click.option("--json", "as_json", is_flag=True, help="One JSON array.")
+@options.json_array
 def mcp(server: str | None, as_json: bool) -> None:
     """Connect to each MCP server and show its state; with SERVER, that one's tools.
 

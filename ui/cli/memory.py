@@ -8,7 +8,7 @@ from typing import Any, TextIO
 
 import click
 
-from persistence.memory import lessons, sharing, wording
+from persistence.memory import sharing, wording
 from persistence.memory.harvest import catch_up
 from persistence.memory.memory import KINDS, KNOWLEDGE, Memory
 from persistence.memory.shelf import Entry
@@ -16,6 +16,7 @@ from persistence.secrets import secret_variables
 from tools.masking import learn, learn_root, mask
 from ui.cli.app import this_project
 from ui.inert import inert, one_line
+from ui.remembering import change
 
 as_json = click.option("--json", "as_json", is_flag=True, help="As JSON.")
 
@@ -93,8 +94,7 @@ def promote(id: str) -> None:
     \b
     air memory promote 3fa9c1
     """
-    known = _opened()
-    click.echo(f"Wrote {lessons.promote(known, known.entry(id))}. It is yours to edit and commit.")
+    click.echo(change(_opened(), "promote", id, "air memory"))
 
 
 @memory.command()
@@ -105,9 +105,7 @@ def forget(id: str) -> None:
     \b
     air memory forget 3fa9c1
     """
-    known = _opened()
-    entry = lessons.forget(known, known.entry(id))
-    click.echo(f"Forgotten. `air memory restore {entry.id}` brings it back.")
+    click.echo(change(_opened(), "forget", id, "air memory"))
 
 
 @memory.command()
@@ -118,9 +116,7 @@ def erase(id: str) -> None:
     \b
     air memory erase 3fa9c1
     """
-    known = _opened()
-    lessons.erase(known, entry := known.entry(id))
-    click.echo(wording.ERASED.format(entry.session))
+    click.echo(change(_opened(), "erase", id, "air memory"))
 
 
 @memory.command()
@@ -131,8 +127,7 @@ def restore(id: str) -> None:
     \b
     air memory restore 3fa9c1
     """
-    known = _opened()
-    click.echo(f"Restored {lessons.restore(known, known.entry(id)).id}.")
+    click.echo(change(_opened(), "restore", id, "air memory"))
 
 
 @memory.command()

@@ -13,7 +13,9 @@ from persistence.errors import ConfigError, StorageError
 from persistence.nodes import tickets
 from persistence.nodes.machines import DESTINATION, NAME, Node
 from persistence.settings.tuning import ALL, HERE, load_config
+from ui.cli import options
 from ui.cli.app import this_project
+from ui.cli.console import table
 from ui.inert import inert, one_line
 from ui.words import gigabytes
 
@@ -150,7 +152,7 @@ def install(name: str, ssh: str | None) -> None:
 
 @node.command("list")
 @click.option("--check", is_flag=True, help="Connect to each, and show what it has.")
-@click.option("--json", "as_json", is_flag=True, help="One JSON array.")
+@options.json_array
 def list_nodes(check: bool, as_json: bool) -> None:
     """List the nodes. With --check, exit 1 unless all are ready.
 
@@ -160,7 +162,6 @@ def list_nodes(check: bool, as_json: bool) -> None:
     from concurrent.futures import ThreadPoolExecutor
 
     from actors.nodes.checkup import check_up
-    from ui.cli.clusters import table
 
     nodes = load_config(this_project()).nodes
     rows: list[dict[str, Any]] = [{"name": name, "via": node.way} for name, node in nodes.items()]

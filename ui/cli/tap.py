@@ -10,6 +10,7 @@ import click
 from actors.runtime.cluster import Cluster
 from persistence.errors import ConfigError
 from persistence.layout import Session
+from ui.cli import options
 from ui.cli.app import this_project
 from ui.inert import inert
 from ui.sessions import session_of
@@ -29,7 +30,7 @@ from ui.tap.traffic import Listener, journalled
 @click.option("--why", metavar="ID", help="The chain of causes of this message id or seq.")
 @click.option("--rates", is_flag=True, help="Messages and bytes a second, for each topic.")
 @click.option("--full", is_flag=True, help="Whole bodies, and every cause.")
-@click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
+@options.json_lines
 def tap(
     session: str | None,
     topics: list[str],

@@ -1,36 +1,26 @@
 """`air build` and `air test`: the toolchain with no model and no key."""
 
-import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import partial
 from typing import NoReturn, TypeVar
 
 import click
 
-from actors.builder.workshop import Workshop
 from bus.messages.builder import BuildFinished, Confined, RunBuild, RunTests, TestsFinished
 from bus.messages.evidence import Artifact, BuildResult, TestResult
 from bus.messages.policy import Amendment
-from persistence.artifacts import Artifacts
-from persistence.errors import ConfigError, StorageError
-from persistence.layout import Project
+from persistence.errors import ConfigError
 from persistence.local import prepare_local
-from persistence.secrets import secret_variables
 from persistence.settings.permissions import load_policy, remember
-from persistence.settings.project_file import ignored_keys, remember_system
 from persistence.settings.tuning import load_config
-from toolchain.profiles import assumption, undecided
+from toolchain.profiles import assumption
 from toolchain.report import render_build, render_tests
 from tools.build import DOWNLOAD_DETAIL, DOWNLOAD_QUESTION, ONLINE, needs_network, online
-from tools.masking import learn, learn_root, mask, mask_bytes
-from tools.runner import plain_wait
+from tools.masking import mask
 from tools.sandbox.runners import build_confinement, no_sandbox_notice
 from ui.cli.app import this_project
+from ui.cli.console import in_person
+from ui.cli.workshop import build_logs, open_workshop, show_progress, show_status
 from ui.inert import inert
-
-LOGS_KEPT = 20
 
 Finished = TypeVar("Finished", BuildFinished, TestsFinished)
 
@@ -99,76 +89,19 @@ def _on_node(
         update={"confinement": online(confinement) if network else confinement}
     )
     try:
-        return run_on(nodes[0], project, order, kind, _logs(project), _progress)
+        return run_on(nodes[0], project, order, kind, build_logs(project), show_progress)
     finally:
-        _status("")
+        show_status("")
 
 
 def _may_download(build: BuildResult) -> bool:
-    if not (needs_network(build) and sys.stdin.isatty() and sys.stderr.isatty()):
+    if not (needs_network(build) and in_person()):
         return False
     choices = click.Choice(["yes", "always", "no"], case_sensitive=False)
     answer = click.prompt(f"{DOWNLOAD_QUESTION} {DOWNLOAD_DETAIL}", "no", type=choices, err=True)
     if answer == "always":
         remember(this_project(), Amendment(build_grants=ONLINE))
     return bool(answer != "no")
-
-
-def _choose_system(project: Project) -> None:
-    if sys.stdin.isatty() and sys.stderr.isatty() and (found := undecided(project.root)):
-        choices = click.Choice(found, case_sensitive=False)
-        answer = click.prompt(
-            "Which build system should air use?", found[0], type=choices, err=True
-        )
-        remember_system(project, answer)
-
-
-def _logs(project: Project) -> Artifacts:
-    return Artifacts(project.local / "logs")
-
-
-@contextmanager
-def open_workshop(project: Project, network: bool = False) -> Iterator[Workshop]:
-    prepare_local(project)
-    for notice in ignored_keys(project):
-        click.echo(f"air: {inert(notice)}", err=True)
-    _choose_system(project)
-    _logs(project).keep_latest(LOGS_KEPT)
-    confinement = build_confinement(load_policy(project))
-    confinement = online(confinement) if network else confinement
-    learn(secret_variables(os.environ))
-    learn_root(project.root)
-
-    def keep(log: bytes, summary: str) -> Artifact:
-        return _logs(project).keep(mask_bytes(log), summary)
-
-    recall = partial(_recall, project)
-    with Workshop(project, plain_wait, keep, _progress, confinement, recall) as workshop:
-        yield workshop
-    _status("")
-
-
-def _recall(project: Project, signatures: list[str]) -> str:
-    from persistence.memory.harvest import catch_up_repairs
-    from persistence.memory.memory import Memory
-    from persistence.memory.wording import past_repairs
-
-    try:
-        with Memory(project, patience=0.1) as memory:
-            catch_up_repairs(memory)
-            return past_repairs(memory, signatures)
-    except StorageError as error:
-        click.echo(f"air: No past repairs are shown. {error}", err=True)
-        return ""
-
-
-def _progress(stage: str, done: int, total: int) -> None:
-    _status(f"{stage} {done} of {total}" if total else stage)
-
-
-def _status(text: str) -> None:
-    if sys.stderr.isatty():
-        click.echo(f"\r\x1b[K{text}", nl=False, err=True, color=True)  # Or NO_COLOR strips it.
 
 
 def _report(text: str, build: BuildResult, log: Artifact | None, green: bool) -> NoReturn:
@@ -181,6 +114,6 @@ def _report(text: str, build: BuildResult, log: Artifact | None, green: bool) ->
     click.echo(inert(mask(text)))
     if log and log.address in text:
         click.secho(
-            f"{log.address} is {_logs(this_project()).folder / log.hash}", dim=True, err=True
+            f"{log.address} is {build_logs(this_project()).folder / log.hash}", dim=True, err=True
         )
     sys.exit(0 if green else 1)

@@ -5,6 +5,7 @@ import sys
 import click
 
 from persistence.errors import ConfigError
+from ui.cli import options
 from ui.cli.app import this_project
 from ui.killed import offer_to_resume
 from ui.tui.opening import Opening, in_terminal, open_tui
@@ -13,11 +14,11 @@ from ui.tui.opening import Opening, in_terminal, open_tui
 @click.command()
 @click.argument("prompt", nargs=-1)
 @click.option("--continue", "-c", "carry_on", is_flag=True, help="Open the latest session.")
-@click.option("--direct/--no-direct", default=None, help="Main does the work itself.")
-@click.option("--model", "-m", metavar="PROVIDER/MODEL")
-@click.option("--budget", metavar="TOKENS|'$5'", help="For each request, over all roles [$20].")
+@options.direct
+@options.model
+@options.budget
 @click.option("--permissions", metavar="MODE", help="read-only, ask, auto or trusted [auto].")
-@click.option("--on", metavar="NODE[,NODE]|all|local", help="Where the workers run.")
+@options.on
 def chat(
     prompt: list[str],
     carry_on: bool,

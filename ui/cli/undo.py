@@ -11,6 +11,7 @@ import click
 from persistence.errors import ConfigError
 from persistence.history.backups import Backup, Backups
 from persistence.history.undo import Move
+from ui.cli import options
 from ui.cli.app import this_project
 from ui.inert import inert, one_line
 from ui.undoing import heading, idle_history, rows
@@ -46,7 +47,7 @@ def redo() -> None:
 @click.argument("file", required=False)
 @click.option("--at", metavar="TIME", help="As it was then, such as '2027-01-31 14:05'.")
 @click.option("--session", metavar="ID", help="As it was before that session changed it.")
-@click.option("--json", "as_json", is_flag=True, help="One JSON array.")
+@options.json_array
 def restore(file: str | None, at: str | None, session: str | None, as_json: bool) -> None:
     """Restore files outside the project.
 

@@ -12,6 +12,7 @@ from persistence.history.snapshots import Snapshots
 from persistence.layout import Project
 from persistence.worktrees.landing import Landing
 from persistence.worktrees.slots import Claim, Slot, slots_of, turn
+from ui.cli import options
 from ui.cli.app import this_project
 from ui.inert import inert, one_line
 
@@ -20,7 +21,7 @@ from ui.inert import inert, one_line
 @click.option("--diff", "shown", type=int, metavar="N", help="Show its changes.")
 @click.option("--merge", "taken", type=int, metavar="N", help="Take its changes into the checkout.")
 @click.option("--drop", "dropped", type=int, metavar="N", help="Delete it, with its changes.")
-@click.option("--json", "as_json", is_flag=True, help="One JSON array.")
+@options.json_array
 def worktrees(shown: int | None, taken: int | None, dropped: int | None, as_json: bool) -> None:
     """List the worktrees of parallel tasks, or see to work that one has kept.
 

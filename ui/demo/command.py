@@ -14,7 +14,7 @@ from persistence.errors import ConfigError
 from persistence.layout import Project, home
 from persistence.settings import trust
 from persistence.settings.permissions import load_policy
-from ui.cli.toolchain import open_workshop
+from ui.cli.workshop import open_workshop
 from ui.headless import Request, Run
 from ui.launch import start_cluster
 from ui.tui.opening import Opening, in_terminal, open_tui

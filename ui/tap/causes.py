@@ -19,7 +19,7 @@ from bus.messages.store import Fetch, event_id
 from persistence.errors import ConfigError
 from persistence.layout import Session
 from persistence.session.journal import Journal
-from ui.launch import stored
+from ui.journal import stored
 from ui.tap.row import Row
 
 EVENT = re.compile(r"e?([0-9]{1,18})")

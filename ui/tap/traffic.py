@@ -13,7 +13,7 @@ from bus.messages.base import Envelope
 from bus.messages.store import Fetch, Page
 from bus.sockets import TAP
 from persistence.layout import Session
-from ui.launch import stored
+from ui.journal import stored
 from ui.link import Link
 from ui.tap.row import Row
 

@@ -15,6 +15,7 @@ from persistence.settings.budget import parse_budget
 from ui import words
 from ui.export import as_markdown
 from ui.items import Listing, Note, Speech
+from ui.meanings import REVIEW
 from ui.models import models_on_offer
 from ui.sessions import summarise
 from ui.tui.dialogs import Picker, Question
@@ -31,7 +32,7 @@ async def run(tool: Literal["shell", "build", "test"], desk: "Desk", command: st
 
 
 async def review(desk: "Desk", focus: str) -> None:
-    await desk.submit(f"Review my uncommitted changes. {focus}".strip(), review=True)
+    await desk.submit(f"{REVIEW} {focus}".strip(), review=True)
 
 
 async def direct(desk: "Desk", prompt: str) -> None:
@@ -76,7 +77,7 @@ async def budget(desk: "Desk", amount: str) -> None:
     if desk.view.ledger.open_job:
         await desk.ask("main", RaiseBudget(budget=limit), Message)
     else:
-        desk.terms = desk.terms.model_copy(update={"budget": limit})
+        desk.budget = limit
         desk.show(Note(text=f"Each request may spend {words.allowance(limit)}."))
 
 
@@ -93,10 +94,9 @@ async def compact(desk: "Desk", _: str) -> None:
     desk.show(Note(text="Summarising in the background. You can go on meanwhile."))
 
 
-async def init(desk: "Desk", _: str) -> None:
-    from ui.tui import profiling
-
-    await profiling.init(desk)
+async def stage(name: str, desk: "Desk", words: str) -> None:
+    """Main knows the stages, so they are sent as they were typed."""
+    await desk.submit(f"/{name} {words}".strip())
 
 
 async def new(desk: "Desk", _: str) -> None:

@@ -5,12 +5,14 @@ import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from persistence.errors import ConfigError
 from persistence.layout import Project
+from ui import meanings
+from ui.custom_commands import CALL
 from ui.items import Listing
-from ui.meanings import STAGES
 from ui.tui import actions, custom, permissions, undoing, viewers
 from ui.tui.dialogs import Picker
 
@@ -67,43 +69,9 @@ async def _palette(desk: "Desk", _: str) -> None:
         await desk.enter(f"/{name}", False)
 
 
-async def _memory(desk: "Desk", line: str) -> None:
-    from ui.tui import memory  # Kept off the way to the first frame.
-
-    await memory.run(desk, line)
-
-
-async def _goal(desk: "Desk", line: str) -> None:
-    from ui.tui import goal  # Kept off the way to the first frame.
-
-    await goal.run(desk, line)
-
-
-async def _nodes(desk: "Desk", line: str) -> None:
-    from ui.tui import nodes  # Kept off the way to the first frame.
-
-    await nodes.run(desk, line)
-
-
-async def _mcp(desk: "Desk", _: str) -> None:
-    from ui.tui import mcp  # Kept off the way to the first frame.
-
-    await mcp.run(desk)
-
-
-async def _doctor(desk: "Desk", _: str) -> None:
-    from ui.tui import doctor  # Kept off the way to the first frame.
-
-    await doctor.run(desk)
-
-
-def _stage(name: str, help: str) -> SlashCommand:
-    async def run(desk: "Desk", line: str) -> None:
-        from ui.tui import stages  # Kept off the way to the first frame.
-
-        await stages.run(name, desk, line)
-
-    return SlashCommand(name, help, run)
+def _run_of(module: str) -> Callable[["Desk", str], Awaitable[None]]:
+    """It is imported at its first use, which keeps it off the way to the first frame."""
+    return lambda desk, line: import_module(f"ui.tui.{module}").run(desk, line)
 
 
 _looks = partial(SlashCommand, observers=True)
@@ -117,30 +85,37 @@ COMMANDS = [
     ),
     SlashCommand("shell", "run a command, as ! does", partial(actions.run, "shell"), lingers=True),
     _looks("diff", "show the uncommitted changes", viewers.diff, leader="d"),
-    SlashCommand("review", "have the uncommitted changes reviewed", actions.review),
-    SlashCommand("goal", "start one, or show, pause, resume, edit or cancel it", _goal),
-    SlashCommand("undo", "take back the latest request's changes", undoing.undo, leader="u"),
-    SlashCommand("redo", "bring them back", undoing.redo, leader="r"),
+    SlashCommand("review", meanings.COMMANDS["review"], actions.review),
+    SlashCommand("goal", "start one, or show, pause, resume, edit or cancel it", _run_of("goal")),
+    SlashCommand("undo", meanings.COMMANDS["undo"], undoing.undo, leader="u"),
+    SlashCommand("redo", meanings.COMMANDS["redo"], undoing.redo, leader="r"),
     SlashCommand("rewind", "go back to before an earlier message", undoing.rewind, leader="g"),
     SlashCommand("permissions", "read-only, ask, auto or trusted", permissions.choose),
-    SlashCommand("direct", "let Main edit and run things itself", actions.direct),
-    SlashCommand("done", "leave direct mode", actions.done),
+    SlashCommand("direct", meanings.COMMANDS["direct"], actions.direct),
+    SlashCommand("done", meanings.COMMANDS["done"], actions.done),
     SlashCommand("mode", "switch between direct mode and the team", actions.mode),
     SlashCommand("model", "choose the model", actions.model, ("models",), "m"),
     _looks("agents", "watch one worker's own transcript", viewers.worker, ("workers",), "a"),
-    _local("nodes", "the machines, and where requests run", _nodes),
-    SlashCommand("mcp", "the MCP servers, and their state", _mcp, lingers=True),
+    _local("nodes", "the machines, and where requests run", _run_of("nodes")),
+    SlashCommand("mcp", "the MCP servers, and their state", _run_of("mcp"), lingers=True),
     _looks("cost", "tokens and cost by role", actions.cost, ("usage",)),
     SlashCommand("budget", "give a paused job more: 200k tokens, or $5", actions.budget),
     _looks("context", "what fills Main's context", actions.context),
-    SlashCommand("memory", "list, search, show, promote or forget", _memory, offline=True),
+    SlashCommand(
+        "memory", "list, search, show, promote or forget", _run_of("memory"), offline=True
+    ),
     SlashCommand("compact", "summarise Main's conversation now", actions.compact),
-    SlashCommand("init", "scan the project, and record its profile", actions.init, lingers=True),
-    *(_stage(name, help) for name, help in STAGES.items()),
+    SlashCommand(
+        "init", "scan the project, and record its profile", _run_of("profiling"), lingers=True
+    ),
+    *(
+        SlashCommand(name, help, partial(actions.stage, name))
+        for name, help in meanings.STAGES.items()
+    ),
     SlashCommand("new", "start a new session", actions.new, ("clear",), "n", offline=True),
     _local("sessions", "go to another session", actions.sessions, ("resume",), "l"),
     _local("export", "write the session as Markdown", actions.export, leader="x"),
-    _local("doctor", "check the tools, keys and nodes", _doctor, lingers=True),
+    _local("doctor", "check the tools, keys and nodes", _run_of("doctor"), lingers=True),
     _local("copy", "copy Main's last reply", actions.copy, leader="y"),
     _local("editor", "write the prompt in $EDITOR", actions.editor, leader="e"),
     _local("details", "unfold or fold every tool call", actions.details),
@@ -157,7 +132,7 @@ COMMANDS = [
 def find(text: str, project: Project, queued: bool) -> tuple[SlashCommand | None, str]:
     """The command that the text names, with its argument. `/tmp is full, why?` names none."""
     line = re.sub(r"^!\s*(?=\S)", "/shell ", text.strip())
-    if not (found := re.fullmatch(r"/([\w.:-]+)(?:\s+(.*))?", line, re.DOTALL)):
+    if not (found := CALL.fullmatch(line)):
         return None, ""
     for command in COMMANDS:
         if found[1].lower() in (command.name, *command.aliases):

@@ -1,7 +1,6 @@
 """The TUI at one session: it sends the user's commands, and keeps the screen true to the events."""
 
 import asyncio
-import shutil
 from collections.abc import Awaitable
 from typing import TYPE_CHECKING, Literal, TypeVar
 
@@ -26,10 +25,11 @@ from tools.guard.notices import protection_notices
 from ui.connection import USER_ERRORS, Connection
 from ui.images import pictures_for
 from ui.items import Call, Item, Listing, Note
-from ui.launch import PROMPT_CHARACTERS, models_for, start_cluster
+from ui.launch import models_for, start_cluster
 from ui.logbook import log_failure
 from ui.projection import Projection
-from ui.sessions import session_of, summarise
+from ui.sessions import discard_if_unused, session_of
+from ui.terms import refuse_if_too_long, terms_now
 from ui.tui import commands, custom
 from ui.tui.first_start import set_up_a_model
 from ui.tui.screen import Screen
@@ -53,7 +53,7 @@ class Desk:
         self.chosen_mode = self.opening.permissions  # It outranks the files.
         self._chosen_nodes = self.opening.on  # As `--on` takes them; None for the files'.
         self._turn = asyncio.Lock()  # What the user enters takes effect in that order.
-        self.terms = Terms(attended=True)
+        self.budget = Terms().budget  # Of each request.
         self._told: list[str] = []
         self._paged_to = 0  # The transcript holds every event after this one.
 
@@ -80,14 +80,16 @@ class Desk:
 
     def policy(self) -> Policy:
         """Read afresh, so that a change to the files holds from the next message on."""
-        policy = load_policy(self.project, self.chosen_mode)
+        self._show_policy(policy := load_policy(self.project, self.chosen_mode))
+        return policy
+
+    def _show_policy(self, policy: Policy) -> None:
         notices = protection_notices(self.project, policy)
         for notice in notices:
             if notice not in self._told:
                 self.show(Note(text=notice, level="warning"))
         self._told, self.screen.facts.permissions = notices, policy.mode
         self.paint()
-        return policy
 
     def choose_nodes(self, names: str | None) -> list[str]:
         self.screen.facts.nodes = nodes = load_config(self.project).nodes_named(names)
@@ -108,7 +110,7 @@ class Desk:
         custom.offer(self)
         try:
             if opening.budget:
-                self.terms = Terms(attended=True, budget=parse_budget(opening.budget))
+                self.budget = parse_budget(opening.budget)
             if opening.on:  # Before a session is made for it.
                 load_config(self.project).nodes_named(opening.on)
             wanted = opening.session
@@ -178,9 +180,7 @@ class Desk:
         if self.opening.observe or (busy and not stop):
             cluster.leave()
         elif await asyncio.to_thread(cluster.stop, if_alone=not stop):
-            used = self.view.ledger.jobs or self.view.ledger.unheard or self.view.ledger.commands
-            if not used and summarise(cluster.session).status == "empty":
-                shutil.rmtree(cluster.session.folder)
+            discard_if_unused(cluster.session, self.view.ledger)
 
     def _ended(self, reason: str) -> None:
         self.screen.catch_up()
@@ -239,15 +239,12 @@ class Desk:
         review: bool = False,
         goal: GoalTerms | Literal["resume"] | None = None,
     ) -> None:
-        if len(text) > PROMPT_CHARACTERS:
-            raise ConfigError("That is too long for any model. Put it in a file and name that.")
-        config = load_config(self.project)
-        current = {
-            "policy": self.policy(),
-            "tuning": config.tuning,
-            "nodes": self.choose_nodes(self._chosen_nodes),
-        }
-        terms = self.terms.model_copy(update=current)
+        refuse_if_too_long(text)
+        terms = terms_now(
+            self.project, self.chosen_mode, self._chosen_nodes, budget=self.budget, attended=True
+        )
+        self.screen.facts.nodes = terms.nodes
+        self._show_policy(terms.policy)
         images = await self._attach(text, terms.policy)
         message = Submit(
             text=text, terms=terms, queued=queued, review=review, goal=goal, images=images

@@ -13,14 +13,14 @@ if TYPE_CHECKING:
     from ui.tui.desk import Desk
 
 
-async def run(desk: "Desk") -> None:
+async def run(desk: "Desk", _: str) -> None:
     desk.show(Note(text="Checking the tools, keys and nodes."))
     command = boot.command("ui.doctor.examination:answer", 1)
     process = await asyncio.create_subprocess_exec(
         *command, cwd=desk.project.root, stdin=DEVNULL, stdout=PIPE, stderr=DEVNULL
     )
     try:
-        answer, _ = await process.communicate()
+        answer = (await process.communicate())[0]
     finally:
         if process.returncode is None:  # The user has left.
             process.kill()

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from ui.tui.desk import Desk
 
 
-async def run(desk: "Desk") -> None:
+async def run(desk: "Desk", _: str) -> None:
     if not configured(desk.project, desk.session):
         desk.show(Note(text=NONE))
         return

@@ -3,12 +3,12 @@
 import asyncio
 from typing import TYPE_CHECKING
 
-from persistence.errors import StorageError
 from persistence.layout import Project
-from persistence.memory import lessons, wording
+from persistence.memory import wording
 from persistence.memory.harvest import catch_up
 from persistence.memory.memory import KNOWLEDGE, Memory
 from ui.items import Listing, Note
+from ui.remembering import change
 
 if TYPE_CHECKING:
     from ui.tui.desk import Desk
@@ -17,10 +17,7 @@ USAGE = "/memory takes words to search for, or show, promote, forget, restore or
 
 
 async def run(desk: "Desk", line: str) -> None:
-    try:
-        desk.show(await asyncio.to_thread(answer, desk.project, line))
-    except OSError as error:
-        raise StorageError(str(error)) from error
+    desk.show(await asyncio.to_thread(answer, desk.project, line))
 
 
 def answer(project: Project, line: str) -> Listing | Note:
@@ -31,16 +28,8 @@ def answer(project: Project, line: str) -> Listing | Note:
                 entry = memory.entry(id)
                 rows = [(a, text) for a, all in wording.facts(entry) for text in all.splitlines()]
                 return Listing(title=entry.id, rows=list(rows))
-            case ["promote", id]:
-                return Note(text=f"Wrote {lessons.promote(memory, memory.entry(id))}.")
-            case ["forget", id]:
-                entry = lessons.forget(memory, memory.entry(id))
-                return Note(text=f"Forgotten. /memory restore {entry.id} brings it back.")
-            case ["erase", id]:
-                lessons.erase(memory, entry := memory.entry(id))
-                return Note(text=wording.ERASED.format(entry.session))
-            case ["restore", id]:
-                return Note(text=f"Restored {lessons.restore(memory, memory.entry(id)).id}.")
+            case ["promote" | "forget" | "erase" | "restore" as action, id]:
+                return Note(text=change(memory, action, id, "/memory"))
             case [] | ["list"] | ["all"] as verb:
                 found = memory.latest(KNOWLEDGE, 20, every=verb == ["all"])
             case ["search", *words] | [*words]:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 CHOICES = [("save", "Save it", "y"), ("correct", "Correct a field", "c"), ("no", "Discard it", "n")]
 
 
-async def init(desk: "Desk") -> None:
+async def run(desk: "Desk", _: str) -> None:
     session, ask = desk.session, desk.app.push_screen_wait
     desk.show(Note(text="Scanning the project. You can go on meanwhile."))
     draft = await asyncio.to_thread(Draft, desk.project)

@@ -9,7 +9,7 @@ from persistence.errors import ConfigError
 from persistence.history.undo import Move
 from persistence.layout import Session
 from ui.items import Listing, Note
-from ui.launch import stored
+from ui.journal import stored
 from ui.tui.dialogs import Picker, Question
 from ui.undoing import heading, idle_history, rows, undo_as_typed, undo_jobs
 
