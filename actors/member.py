@@ -1,15 +1,14 @@
 """The base of the actors that take part in jobs: each keeps a ledger from the journal."""
 
 import time
-from typing import TypeVar
 
 from actors.ledger import Ledger
 from actors.runtime.actor import Actor
 from actors.step.clock import Clock
-from bus.client import Refused, expected
+from bus.client import Answer, Refused, expected
 from bus.follower import Follower
 from bus.line import Line
-from bus.messages.base import Cancel, Command, Done, Envelope, Event, Message
+from bus.messages.base import Cancel, Command, Done, Envelope, Event
 from bus.messages.builder import BuildFinished, Placed, TestsFinished
 from bus.messages.cluster import Launch, StartActor
 from bus.messages.job import JobInterrupted, QuestionAnswered, QuestionAsked
@@ -27,8 +26,6 @@ CAUSES = (
     | BuildFinished
     | TestsFinished
 )
-
-Answer = TypeVar("Answer", bound=Message)
 
 
 class Member(Actor):

@@ -85,7 +85,7 @@ class ModelWorker(Worker):
         dialogue.calls.dismiss()  # Those that an earlier attempt made after its `finish`.
         system = prompt(f"{self.launch.role}/system", craft=prompt("context/craft"))
         tools = self.tools
-        servers = self.ledger.jobs[self.task.created.job].started.servers
+        servers = self.job.started.servers
         if specialist := self.own.started.specialist:
             system = joined(system, specialist.prompt)
             wanted = specialist.tools
@@ -94,12 +94,12 @@ class ModelWorker(Worker):
         dialogue.equip(system, tools, servers)
         dialogue.introduce(joined(self.task.created.goal, *self.task.words))
         if not dialogue.transcript.pinned:
-            method = self.ledger.jobs[self.task.created.job].started.methods.get(self.launch.role)
+            method = self.job.started.methods.get(self.launch.role)
             dialogue.say(joined(assignment(self.task, self.ledger), method or ""), pinned=True)
         dialogue.say(self.briefing(dialogue), self.launch.name)
 
     def _step(self, dialogue: Dialogue) -> None:
-        transcript, job = dialogue.transcript, self.ledger.jobs[self.task.created.job]
+        transcript, job = dialogue.transcript, self.job
         most_turns = self.task.created.max_turns if self.launch.role == "executor" else 0
         if transcript.unanswered and self._unheard_move:  # They were meant for other files.
             dialogue.calls.dismiss(MOVED)
@@ -131,7 +131,7 @@ class ModelWorker(Worker):
             dialogue.ask(job, self.task.id, self._tier())
 
     def _show_images(self, dialogue: Dialogue) -> None:
-        for image in self.ledger.jobs[self.task.created.job].images:
+        for image in self.job.images:
             if (source := f"image-{image.hash}") not in dialogue.transcript.reported:
                 dialogue.say("The user attached this.", source, pinned=True, images=[image])
 
@@ -158,8 +158,7 @@ class ModelWorker(Worker):
 
     @property
     def _allowance(self) -> float:
-        created = self.task.created
-        return created.minutes or self.ledger.jobs[created.job].tuning.minutes
+        return self.task.created.minutes or self.job.tuning.minutes
 
     @property
     def _soft_limit(self) -> float:

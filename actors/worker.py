@@ -5,6 +5,7 @@ from pathlib import Path
 
 from actors.context.prompts import prompt
 from actors.context.results import listed
+from actors.ledger import Job
 from actors.member import Member
 from actors.tasks import Attempt, Task
 from bus.client import Refused
@@ -31,6 +32,10 @@ class Worker(Member):
         return self.ledger.tasks[self.own.started.task]
 
     @property
+    def job(self) -> Job:
+        return self.ledger.jobs[self.task.created.job]
+
+    @property
     def task_id(self) -> str:
         return self.task.id
 
@@ -41,7 +46,7 @@ class Worker(Member):
     @property
     def start_tree(self) -> str:
         placed = self.task.placed
-        return placed.base if placed else self.ledger.jobs[self.task.created.job].start_tree
+        return placed.base if placed else self.job.start_tree
 
     @property
     def finished(self) -> bool:

@@ -22,7 +22,8 @@ from bus.messages.base import (
     MessageRefused,
     Working,
 )
-from bus.messages.store import Fetch, Page, Record, Recorded, event_id
+from bus.messages.evidence import Artifact
+from bus.messages.store import Fetch, KeepArtifact, Page, Record, Recorded, event_id
 from bus.sockets import PUBLISH, Addresses, Socket, new_socket, waiting
 from bus.timings import note_wait
 
@@ -151,6 +152,9 @@ class Client:
         seqs = self.call("store", Record(events=list(events)), Recorded, id).seqs
         self.cause = event_id(seqs[-1])
         return seqs
+
+    def keep(self, content: bytes, summary: str) -> Artifact:
+        return self.call("store", KeepArtifact(content=content, summary=summary), Artifact)
 
     def fetch(self, query: Fetch) -> Iterator[Envelope]:
         while True:

@@ -2,7 +2,7 @@
 
 import msgpack
 
-from bus.messages import (
+from bus.messages import (  # noqa: F401 - a type can be decoded only once it has been imported.
     analysis,
     builder,
     cluster,
@@ -23,24 +23,6 @@ from bus.messages.base import WIRE_VERSION, Envelope, Event, Message
 
 # ZeroMQ answers a bigger frame by cutting the connection for good, so senders check too.
 MAX_MESSAGE_BYTES = 32 * 2**20
-# A type can be decoded only once its module has been imported.
-MESSAGE_MODULES = (
-    analysis,
-    builder,
-    cluster,
-    context,
-    conversation,
-    debugging,
-    goal,
-    job,
-    mcp,
-    memory,
-    nodes,
-    store,
-    symbols,
-    task,
-    worktrees,
-)
 
 
 class BadMessage(Exception):

@@ -52,7 +52,7 @@ class Architect(ModelWorker):
         result, purpose = ArchitectResult(**finish.model_dump()), self.own.started.purpose
         revised = purpose == "impact" and result.status == "changes_requested"
         designed = purpose == "design" and result.status != "blocked"
-        job = self.ledger.jobs[self.task.created.job]
+        job = self.job
         if not (designed or revised) or job.started.terms.plans_confirmed:
             return result
         if job.policy.mode == "trusted":

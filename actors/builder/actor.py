@@ -3,7 +3,6 @@
 import time
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 from pkgutil import resolve_name
 
 from actors.builder import worktrees
@@ -41,7 +40,7 @@ from bus.messages.evidence import Artifact
 from bus.messages.job import StartTreeTaken
 from bus.messages.memory import Recall, Recalled
 from bus.messages.nodes import Chunk, Land, Pack
-from bus.messages.store import Fetch, KeepArtifact, Recorded
+from bus.messages.store import Fetch, Recorded
 from bus.messages.task import TaskPlaced
 from bus.messages.worktrees import MergeTask, PlaceTask, ReleaseWorktree, Settled, Survey, Surveyed
 from persistence.disk import is_disk_fault
@@ -69,7 +68,7 @@ class Builder(Actor):
         super().__init__(launch, line)
         self._latest: dict[int, tuple[int, TestsFinished]] = {}  # By worktree, with its `seq`.
         self._worktrees: dict[str, int] = {}  # By task.
-        self._session = Path(launch.session).name
+        self._session = launch.session_id
         self._progress_at = 0.0
 
     def handle(self, command: Envelope) -> Message | None:
@@ -243,7 +242,7 @@ class Builder(Actor):
         return self.bus.call("store", Recall(signatures=signatures), Recalled).text
 
     def _keep(self, content: bytes, summary: str) -> Artifact:
-        return self.bus.call("store", KeepArtifact(content=content, summary=summary), Artifact)
+        return self.bus.keep(content, summary)
 
     def _progress(self, worktree: int, stage: str, done: int, total: int) -> None:
         if time.monotonic() - self._progress_at >= PROGRESS_SECONDS or 0 < done == total:

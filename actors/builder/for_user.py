@@ -20,7 +20,7 @@ from bus.messages.builder import (
 from bus.messages.conversation import Delta, ToolOutput
 from bus.messages.evidence import Artifact
 from bus.messages.policy import Confinement
-from bus.messages.store import Fetch, KeepArtifact
+from bus.messages.store import Fetch
 from persistence.errors import StorageError
 from persistence.layout import Project
 from toolchain.capture import Capture
@@ -53,7 +53,7 @@ class _Display:
         self.bus.publish(Delta(conversation=self.id, position=0, kind="output", text=text))
 
     def keep(self, content: bytes, summary: str) -> Artifact:
-        return self.bus.call("store", KeepArtifact(content=content, summary=summary), Artifact)
+        return self.bus.keep(content, summary)
 
 
 def confinement_for(command: Message, project: Project) -> Confinement:

@@ -4,7 +4,7 @@ import logging
 import threading
 from pathlib import Path
 
-from actors.builder.memory import BuildMemory, changes_between
+from actors.builder.build_memory import BuildMemory, changes_between
 from actors.builder.worktrees import trees_in_use
 from bus.messages.base import Done, Message
 from bus.messages.builder import (

@@ -7,7 +7,7 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 
 from actors.builder.actor import Builder
-from actors.builder.memory import BuildMemory
+from actors.builder.build_memory import BuildMemory
 from bus.line import Line
 from bus.messages.base import Envelope, Message
 from bus.messages.builder import CoverFile, Placed

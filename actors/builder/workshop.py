@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Self
 
-from actors.builder.memory import BuildMemory, changes_between
+from actors.builder.build_memory import BuildMemory, changes_between
 from actors.builder.survey import note_build
 from bus.messages.builder import Audited, TestOtherTree, TestsFinished
 from bus.messages.evidence import Artifact, BuildResult, Change, TestResult

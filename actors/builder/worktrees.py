@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 
-from actors.builder.memory import BuildMemory
+from actors.builder.build_memory import BuildMemory
 from bus.messages.task import MergerResult, TaskPlaced
 from bus.messages.worktrees import PlaceTask
 from persistence.errors import StorageError

@@ -5,7 +5,7 @@ import time
 from itertools import combinations
 
 from actors.context.prompts import prompt
-from actors.miner.chore import Ask
+from actors.miner.chore import AskModel
 from actors.miner.learning import proposal_for
 from persistence.memory import lessons
 from persistence.memory.memory import LEARNT, Memory
@@ -28,7 +28,7 @@ def is_due(memory: Memory) -> bool:
     return bool(latest) and time.time() - (last or latest[0].time) > ROUND_DAYS * DAY
 
 
-def tidy(memory: Memory, ask: Ask) -> list[str]:
+def tidy(memory: Memory, ask: AskModel) -> list[str]:
     news = _age(memory) + _merge_all(memory, ask)
     memory.learned.mark(LAST_ROUND)
     return list(filter(None, news))
@@ -50,7 +50,7 @@ def _age(memory: Memory) -> list[str]:
     return [f"Old lessons archived: {archived}. See `air memory --all`."] if archived else []
 
 
-def _merge_all(memory: Memory, ask: Ask) -> list[str]:
+def _merge_all(memory: Memory, ask: AskModel) -> list[str]:
     """Each pair is judged once, so a lesson that the user restores stays."""
     pairs = [
         pair

@@ -28,17 +28,17 @@ class Account:
         return ""
 
 
-class Ledger:
+class Accounts:
     def __init__(self) -> None:
-        self._accounts: dict[str, Account] = {}
+        self._by_job: dict[str, Account] = {}
 
     def admit(self, job: str, resumes: int, tally: Callable[[], Spent]) -> Account:
         """The job's account, if it has something left."""
-        account = self._accounts.get(job)
+        account = self._by_job.get(job)
         if account is None:
-            account = self._accounts.setdefault(job, Account(tally(), resumes))
+            account = self._by_job.setdefault(job, Account(tally(), resumes))
         elif account.overdraft() or resumes > account.resumes:  # The budget may have changed.
-            account = self._accounts[job] = Account(tally(), resumes)
+            account = self._by_job[job] = Account(tally(), resumes)
         if used := account.overdraft():
             cure = "It is paused: run `air resume --budget MORE`, or send a message in the TUI."
             raise Fault(f"This request has used up its budget: {used}", cure, "budget")

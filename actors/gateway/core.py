@@ -6,17 +6,17 @@ import threading
 
 from actors.gateway import faults
 from actors.gateway.answer import Answer
-from actors.gateway.budget import Account, Ledger
+from actors.gateway.budget import Account, Accounts
 from actors.gateway.chat_api import Chat
 from actors.gateway.connection import Endpoint
 from actors.gateway.dialect import Dialect
 from actors.gateway.faults import Fault
 from actors.gateway.messages_api import Messages
 from actors.gateway.model import Model, ServedModel
+from actors.gateway.payload import Payload
 from actors.gateway.port import Port
 from actors.gateway.replay import RecordedModel
 from actors.gateway.responses_api import Responses
-from actors.gateway.transcript import Transcript
 from bus.messages.base import Failure
 from bus.messages.conversation import (
     Ask,
@@ -47,8 +47,8 @@ class Core:
         self._lock = threading.Lock()
         self._endpoints = {n: Endpoint(p, keys.get(n)) for n, p in settings.providers.items()}
         self._models: dict[str, Model] = {}
-        self._transcripts: dict[str, Transcript] = {}
-        self._ledger = Ledger()
+        self._payloads: dict[str, Payload] = {}
+        self._accounts = Accounts()
         self._noticed: set[str] = set()
 
     def with_default(self, model: str) -> ModelSettings:
@@ -76,7 +76,7 @@ class Core:
     def answer(self, ask: Ask, port: Port) -> ModelReplied | Failure:
         model = self.model_for(ask.role, ask.tier)
         found = self._find(ask, model, port)
-        if not isinstance(found, Transcript):
+        if not isinstance(found, Payload):
             return found
         if ask.why and model.name != model_for(self.settings, ask.role):
             text = f"{ask.conversation} works with {model.name}, as {ask.why}."
@@ -86,16 +86,16 @@ class Core:
         except Fault as fault:
             self._keep(ask.conversation, found)
             return Failure(kind=fault.kind, reason=self._explain(fault, model))
-        port.record(reply)  # If this is refused, the transcript is not kept.
+        port.record(reply)  # If this is refused, the payload is not kept.
         model.dialect.learn(reply.content)
         found.add(reply)
         self._keep(ask.conversation, found)
         return reply
 
-    def _find(self, ask: Ask, model: Model, port: Port) -> Transcript | ModelReplied | Failure:
-        """The transcript is taken out while in use, so that no two threads share one."""
+    def _find(self, ask: Ask, model: Model, port: Port) -> Payload | ModelReplied | Failure:
+        """The payload is taken out while in use, so that no two threads share one."""
         with self._lock:
-            kept = self._transcripts.pop(ask.conversation, None)
+            kept = self._payloads.pop(ask.conversation, None)
         if kept and kept.catch_up(model.name, ask.epoch, ask.position, ask.news):
             return kept
         history = port.history()
@@ -109,58 +109,58 @@ class Core:
         if epochs[-1:] != [ask.epoch] or end != ask.position:
             reason = f"{ask.conversation} is not at position {ask.position} of epoch {ask.epoch}."
             return Failure(kind="conflict", reason=reason)
-        return Transcript(model.name, model.dialect, history, port.artifact)
+        return Payload(model.name, model.dialect, history, port.artifact)
 
-    def _keep(self, conversation: str, transcript: Transcript) -> None:
+    def _keep(self, conversation: str, payload: Payload) -> None:
         with self._lock:
-            kept = self._transcripts
-            kept[conversation] = transcript
+            kept = self._payloads
+            kept[conversation] = payload
             while len(kept) > 1 and (
                 len(kept) > KEPT_CONVERSATIONS or sum(t.size for t in kept.values()) > KEPT_BYTES
             ):
                 del kept[next(iter(kept))]
 
     def _buy_with_what_it_takes(
-        self, ask: Ask, model: Model, transcript: Transcript, port: Port
-    ) -> tuple[ModelReplied, Transcript]:
+        self, ask: Ask, model: Model, payload: Payload, port: Port
+    ) -> tuple[ModelReplied, Payload]:
         """Images that the model has taken before stay, as its thinking is signed over them."""
         try:
-            return self._buy(ask, model, transcript, port), transcript
+            return self._buy(ask, model, payload, port), payload
         except Fault as fault:
-            if not _blames_images(fault, transcript):
+            if not _blames_images(fault, payload):
                 raise
-            unseen, why = transcript.untried, fault.reason
-        without = Transcript(model.name, model.dialect, port.history(), port.artifact, unseen)
+            unseen, why = payload.untried, fault.reason
+        without = Payload(model.name, model.dialect, port.history(), port.artifact, unseen)
         reply = self._buy(ask, model, without, port)
         text = f"{model.name} goes on without an image. {why}. To have it seen, change the model."
         self._notice(text, port, f"{ask.job} {model.name} images")
         return reply.model_copy(update={"unseen": unseen}), without
 
-    def _buy(self, ask: Ask, model: Model, transcript: Transcript, port: Port) -> ModelReplied:
+    def _buy(self, ask: Ask, model: Model, payload: Payload, port: Port) -> ModelReplied:
         for attempt in itertools.count(1):
-            account = self._ledger.admit(ask.job, ask.resumes, port.tally)
+            account = self._accounts.admit(ask.job, ask.resumes, port.tally)
             answer = model.dialect.answer(port.show)
             try:
-                reply = _try_once(ask, model, transcript, answer, port)
+                reply = _try_once(ask, model, payload, answer, port)
                 break
             except Fault as caught:
                 fault = faults.interrupted() if port.cancelled.is_set() else caught
             if fault.tries == 1 and model.dialect.give_way(fault):
                 fault = faults.passing(fault.reason, wait=0)
-            usage = model.bill(transcript, answer)
+            usage = model.bill(payload, answer)
             account.add(usage)
             fault.reason = self._masked(fault.reason)
-            if _blames_images(fault, transcript):
+            if _blames_images(fault, payload):
                 fault.tries = 1
             _back_off(ask, fault, attempt, usage, port)
         account.add(reply.usage)
-        self._warn(model, transcript, reply.usage, account, port)
+        self._warn(model, payload, reply.usage, account, port)
         return reply
 
     def _warn(
-        self, model: Model, transcript: Transcript, usage: Usage, account: Account, port: Port
+        self, model: Model, payload: Payload, usage: Usage, account: Account, port: Port
     ) -> None:
-        texts = list(model.warnings(transcript, usage))
+        texts = list(model.warnings(payload, usage))
         if usage.unpriced_requests and account.budget.dollars is not None:
             texts.append(
                 f"The price of {model.name} is unknown, so a budget in dollars does not limit it. "
@@ -189,16 +189,14 @@ class Core:
         return line if fault.kind in ("budget", "interrupted") else f"{model.name}: {line}"
 
 
-def _blames_images(fault: Fault, transcript: Transcript) -> bool:
-    return bool(transcript.untried) and faults.may_be_about_images(fault)
+def _blames_images(fault: Fault, payload: Payload) -> bool:
+    return bool(payload.untried) and faults.may_be_about_images(fault)
 
 
-def _try_once(
-    ask: Ask, model: Model, transcript: Transcript, answer: Answer, port: Port
-) -> ModelReplied:
+def _try_once(ask: Ask, model: Model, payload: Payload, answer: Answer, port: Port) -> ModelReplied:
     try:
-        model.stream(ask, transcript, answer, port)
-        content, broken_calls = answer.settle(transcript.call_ids)
+        model.stream(ask, payload, answer, port)
+        content, broken_calls = answer.settle(payload.call_ids)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise Fault(
             f"The reply was garbled ({faults.one_line(repr(error))})",
@@ -214,7 +212,7 @@ def _try_once(
         content=content,
         truncated=answer.truncated,
         broken_calls=broken_calls,
-        usage=model.bill(transcript, answer),
+        usage=model.bill(payload, answer),
         window=model.window(),
     )
 

@@ -16,8 +16,8 @@ from actors.gateway.answer import Answer, Json, Tokens
 from actors.gateway.connection import Endpoint, stalled
 from actors.gateway.dialect import Dialect
 from actors.gateway.listing import Listed, least, look_up
+from actors.gateway.payload import Payload
 from actors.gateway.port import Port
-from actors.gateway.transcript import Transcript
 from bus.messages.conversation import Ask, Usage
 
 if TYPE_CHECKING:
@@ -37,18 +37,18 @@ class Model(ABC):
         self.name, self.dialect = name, dialect  # PROVIDER/MODEL
 
     @abstractmethod
-    def stream(self, ask: Ask, transcript: Transcript, answer: Answer, port: Port) -> None: ...
+    def stream(self, ask: Ask, payload: Payload, answer: Answer, port: Port) -> None: ...
 
     def prepare(self) -> None:  # noqa: B027 - not every model has something to prepare.
         """Do ahead of time what the first request would have to wait for."""
 
-    def bill(self, transcript: Transcript, answer: Answer) -> Usage:
+    def bill(self, payload: Payload, answer: Answer) -> Usage:
         return Usage(requests=1)
 
     def window(self) -> int:
         return 0
 
-    def warnings(self, transcript: Transcript, usage: Usage) -> Iterator[str]:
+    def warnings(self, payload: Payload, usage: Usage) -> Iterator[str]:
         yield from ()
 
 
@@ -80,14 +80,14 @@ class ServedModel(Model):
     def _pricing(self) -> "Future[ModelInfo | None]":
         return self._helpers.submit(prices.find, self.dialect.model, self.dialect.provider.base_url)
 
-    def stream(self, ask: Ask, transcript: Transcript, answer: Answer, port: Port) -> None:
+    def stream(self, ask: Ask, payload: Payload, answer: Answer, port: Port) -> None:
         self.prepare()
         listed = self._listed() if self.dialect.needs_listing else Listed()
-        body = transcript.request(self.dialect.settings(listed))
+        body = payload.request(self.dialect.settings(listed))
         headers = {"X-Air-Role": ask.role}
         if ask.task:
             headers["X-Air-Task"] = quote(ask.task, safe=string.punctuation)
-        with self._turn(transcript) as begun, self._endpoint.connection() as connection:
+        with self._turn(payload) as begun, self._endpoint.connection() as connection:
             port.on_cancel(connection.cut)
             try:
                 if port.cancelled.is_set():
@@ -101,11 +101,11 @@ class ServedModel(Model):
                 port.on_cancel(lambda: None)
 
     @contextmanager
-    def _turn(self, transcript: Transcript) -> Iterator[threading.Event]:
+    def _turn(self, payload: Payload) -> Iterator[threading.Event]:
         """A prompt is cached only once its first answer begins, so its siblings wait for that."""
         begun = threading.Event()
-        first = self._first_answers.setdefault(transcript.cache_key, begun)
-        if first is not begun and transcript.characters >= CACHEABLE_CHARACTERS:
+        first = self._first_answers.setdefault(payload.cache_key, begun)
+        if first is not begun and payload.characters >= CACHEABLE_CHARACTERS:
             first.wait(STAGGER_SECONDS)
         try:
             yield begun
@@ -126,13 +126,13 @@ class ServedModel(Model):
             elif time.monotonic() > due:
                 raise stalled(patience)
 
-    def bill(self, transcript: Transcript, answer: Answer) -> Usage:
+    def bill(self, payload: Payload, answer: Answer) -> Usage:
         """What a service does not report is estimated, so that a budget still holds."""
         tokens = answer.tokens
         if not (tokens.input or answer.characters):
             return Usage()
         if not tokens.input:
-            tokens = Tokens(input=transcript.characters // CHARACTERS_PER_TOKEN)
+            tokens = Tokens(input=payload.characters // CHARACTERS_PER_TOKEN)
         if not (tokens.output and answer.ended):
             tokens.output = max(tokens.output, answer.characters // CHARACTERS_PER_TOKEN)
         cost = tokens.dollars
@@ -153,14 +153,14 @@ class ServedModel(Model):
             return window
         return (info.context_window or 0) if (info := self._pricing.result()) else 0
 
-    def warnings(self, transcript: Transcript, usage: Usage) -> Iterator[str]:
+    def warnings(self, payload: Payload, usage: Usage) -> Iterator[str]:
         if self._listed().drops_tools:
             yield (
                 f"{self.name} is not shown the tools, as its chat template has no place for them. "
                 "Start llama-server with --jinja and a --chat-template-file that supports tools."
             )
-        half = transcript.characters // CHARACTERS_PER_TOKEN // 2
-        if transcript.characters >= JUDGED_CHARACTERS and usage.input_tokens < half:
+        half = payload.characters // CHARACTERS_PER_TOKEN // 2
+        if payload.characters >= JUDGED_CHARACTERS and usage.input_tokens < half:
             yield (
                 f"{self.name} seems to read only part of its prompt. Raise the server's context "
                 "size (for Ollama, OLLAMA_CONTEXT_LENGTH), and set `context` in models.yaml."

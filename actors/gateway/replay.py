@@ -10,8 +10,8 @@ from pydantic_core import to_json
 from actors.gateway import faults
 from actors.gateway.answer import Answer, Json
 from actors.gateway.model import Model
+from actors.gateway.payload import Payload
 from actors.gateway.port import Port
-from actors.gateway.transcript import Transcript
 from bus.messages.base import Data
 from bus.messages.conversation import Ask
 
@@ -42,12 +42,12 @@ class RecordedModel(Model):
             reason = f"Cannot read the recording {path} ({faults.one_line(str(error))})"
             raise faults.Fault(reason, CURE, "config") from error
 
-    def stream(self, ask: Ask, transcript: Transcript, answer: Answer, port: Port) -> None:
+    def stream(self, ask: Ask, payload: Payload, answer: Answer, port: Port) -> None:
         replies = self._recording.get(ask.role, [])
-        if transcript.replies >= len(replies):
-            reason = f"The recording has no reply {transcript.replies + 1} for the {ask.role}"
+        if payload.replies >= len(replies):
+            reason = f"The recording has no reply {payload.replies + 1} for the {ask.role}"
             raise faults.Fault(reason, CURE)
-        reply = replies[transcript.replies]
+        reply = replies[payload.replies]
         answer.take(_start(0, {"type": "text", "text": ""}))
         words = re.findall(r"\S+\s*|\s+", reply.text)
         for word in words:

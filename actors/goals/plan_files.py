@@ -46,11 +46,10 @@ class PlanFiles:
 
     def write(self, record: str, sheet: Sheet) -> None:
         criteria = ("- " + each.replace("\n", "\n  ") for each in sheet.criteria)
-        boxes = (f"- [{'x' if stage in sheet.done else ' '}] {stage}" for stage in sheet.stages)
         sections = {
             OBJECTIVE: _quoted(sheet.objective),
             CRITERIA: "\n".join(criteria),
-            STAGES: "\n".join(boxes),
+            STAGES: "\n".join(f"- {box}" for box in sheet.boxes),
         }
         self._update(record, sections)
 

@@ -1,6 +1,6 @@
 """What the user may do to a goal, and when the verifier has completed it."""
 
-from actors.goals.gates import overdraft
+from actors.goals.continuation import overdraft
 from actors.goals.state import Goal
 from actors.ledger import Job, Ledger
 from actors.tasks import Task

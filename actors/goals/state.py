@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Literal
 
+from actors.goals.tracker import Sheet
 from bus.messages.base import Message
 from bus.messages.conversation import Budget, Usage
 from bus.messages.goal import (
@@ -93,6 +94,10 @@ class Goal:
         """A goal from another session has tasks whose ids this one would repeat."""
         session = self.id.rpartition("-")[0]
         return f"{session[-4:]}-{task}" if self.created.terms.record else task
+
+    @property
+    def sheet(self) -> Sheet:
+        return Sheet(self.objective, self.criteria, self.stages, self.done)
 
     @property
     def stage(self) -> str:

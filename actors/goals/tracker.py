@@ -21,6 +21,10 @@ class Sheet:
     stages: list[Stage] = field(default_factory=list)
     done: list[Stage] = field(default_factory=list)  # The stages that are ticked.
 
+    @property
+    def boxes(self) -> list[str]:
+        return [f"[{'x' if stage in self.done else ' '}] {stage}" for stage in self.stages]
+
 
 @dataclass(frozen=True)
 class TaskRow:

@@ -19,14 +19,14 @@ from actors.main.history import rewind_event
 from actors.main.pursuit import Pursuit
 from actors.main.turns import MAX_TASKS, owes_reply, runaway
 from actors.main.voice import Voice
-from actors.member import Answer, Member
+from actors.member import Member
 from actors.stages.calls import EVERY_CALL, StageCall
 from actors.stages.clerk import Clerk
 from actors.stages.opening import starts_a_job
 from actors.step.bookmark import Bookmark
 from actors.step.calls import Effect
 from actors.step.dialogue import Dialogue
-from bus.client import Refused
+from bus.client import Answer, Refused
 from bus.line import Line
 from bus.messages.base import Command, Done, Envelope, Event, Failure, Message
 from bus.messages.builder import (

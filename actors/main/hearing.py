@@ -111,7 +111,7 @@ class Hearing:
         if not self._ledger.first_tree:
             return
         try:
-            moves = History(Project(self._main.root)).moves_of(Path(self._main.launch.session).name)
+            moves = History(Project(self._main.root)).moves_of(self._main.launch.session_id)
         except StorageError as error:
             self._main.commit(Notice(text=str(error)))
             return

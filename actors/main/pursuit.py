@@ -1,21 +1,16 @@
-"""What Main does for a goal: funds it, tracks it, continues it, and ends its job."""
+"""What Main does for a goal: funds it, continues it, and ends its job."""
 
-import time
 from collections.abc import Callable
-from dataclasses import asdict
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 from actors.context.prompts import joined, prompt, tagged
 from actors.context.results import describe_results
-from actors.goals.gates import Continue, Pause, next_move, overdraft
-from actors.goals.handoff import read_handoff, write_handoff
+from actors.goals.continuation import Continue, Pause, next_move, overdraft
 from actors.goals.placing import placed
-from actors.goals.plan_files import PlanFiles, faults_explained
 from actors.goals.rules import approval, covers, latest_check
 from actors.goals.state import START_LOST, Goal, tree_owner
-from actors.goals.tracker import Sheet, TaskRow, Tracker, TrackerError
+from actors.goals.tracker import TrackerError
 from actors.ledger import Job
+from actors.main.tracking import Tracking
 from actors.member import Member
 from actors.stages.names import split
 from actors.stages.opening import starts_a_job
@@ -23,11 +18,9 @@ from actors.step.dialogue import Dialogue
 from bus.messages.base import Event
 from bus.messages.conversation import Notice
 from bus.messages.goal import (
-    GoalChange,
     GoalCompleted,
     GoalContinued,
     GoalCreated,
-    GoalEdited,
     GoalPaused,
     GoalResumed,
     GoalSpent,
@@ -35,24 +28,18 @@ from bus.messages.goal import (
 )
 from bus.messages.job import JobResumed, UserSpoke
 from bus.messages.store import Spent, Tally
-from persistence.history.kept_trees import keep_tree, kept_tree
+from persistence.history.kept_trees import kept_tree
 from persistence.layout import Project
 
-if TYPE_CHECKING:
-    from actors.goals.github.tracker import GitHubTracker
-
 RESUME = "Go on with `air goal resume`."
-TRACKER_WAIT_SECONDS = 60
 
 
 class Pursuit:
     def __init__(self, main: Member, dialogue: Dialogue, say: Callable[..., None]) -> None:
         self._main, self._ledger, self._say = main, main.ledger, say
         self._transcript = dialogue.transcript
-        self._session = Path(main.launch.session).name
-        self._remote: dict[str, GitHubTracker] = {}  # It remembers what it has sent.
+        self._tracking = Tracking(main, dialogue.transcript, say)
         self.unpublished = ""  # The warning that goes with the latest verdict.
-        self._handed_off = 0  # The cut of the latest summary that is in the handoff.
 
     def opening(self, spoke: UserSpoke, job: str) -> list[Event]:
         """What hearing this message does to the goal."""
@@ -60,7 +47,7 @@ class Pursuit:
             return []
         if spoke.goal == "resume":
             return [GoalResumed(job=job)]
-        id, (stage, words) = f"{self._session}-{job}", split(spoke.text)
+        id, (stage, words) = f"{self._main.launch.session_id}-{job}", split(spoke.text)
         objective = words if stage and words else spoke.text
         terms = placed(spoke.goal, objective, spoke.terms.tuning.tracker)
         if terms.record and not terms.start_tree:
@@ -73,14 +60,8 @@ class Pursuit:
         if (goal := self._ledger.goal) is None:
             return False
         try:
-            if goal.tracked != goal.revision:
-                self._track(goal)
+            if self._tracking.update(goal):
                 return True
-            reporting = any(call["name"] == "goal" for call in self._transcript.unanswered)
-            if reporting and self._reread(goal):
-                return True
-            if self._ledger.carried and self._cut > self._handed_off:
-                self._hand_off(goal, goal.record)
         except TrackerError as error:
             active, reason = goal.status == "active", f"{error} {RESUME}"
             self._main.commit(GoalPaused(reason=reason) if active else Notice(text=str(error)))
@@ -111,7 +92,7 @@ class Pursuit:
         if (goal := self._ledger.carried) is None or goal.status != "active":
             return
         self._tally(goal, job)
-        source = f"goal-{goal.id}-{goal.edition}-{self._cut}"
+        source = f"goal-{goal.id}-{goal.edition}-{self._transcript.cut}"
         if source not in self._transcript.reported:
             self._say(prompt("goals/brief", goal=_described(goal)), source)
 
@@ -141,6 +122,20 @@ class Pursuit:
             return GoalCompleted(task=task.id, tree=tree, summary=summary)
         return None
 
+    def consult_github(self, job: Job, tree_holds: Callable[[str], bool]) -> None:
+        """Before the goal continues or completes."""
+        goal, self.unpublished = self._ledger.carried, ""
+        if not (goal and goal.on_github and goal.status == "active") or job.interrupted:
+            return
+        try:
+            self._tracking.reread(goal)
+            if completed := self.completion(job, tree_holds):
+                self.unpublished = self._tracking.before_completion(goal, completed.tree)
+        except TrackerError as error:
+            self._main.commit(GoalPaused(reason=f"{error} {RESUME}"))
+        if self.unpublished:
+            self._main.commit(Notice(text=self.unpublished))
+
     def _continue(self, goal: Goal, job: Job, number: int) -> None:
         task, reported = latest_check(job), self._transcript.reported
         source, news = f"goal@{self._transcript.position}", ""
@@ -157,108 +152,6 @@ class Pursuit:
         if usage.requests and usage != goal.usage.get(job.id):
             self._main.commit(GoalSpent(job=job.id, usage=usage))
 
-    # The tracker and the handoff
-
-    def _tracker(self, goal: Goal) -> Tracker:
-        return self._github(goal) if goal.on_github else PlanFiles(self._main.root)
-
-    def _github(self, goal: Goal) -> "GitHubTracker":
-        if goal.id not in self._remote:
-            from actors.goals.github.tracker import GitHubTracker
-
-            self._remote = {goal.id: GitHubTracker(self._main.root, self._wait)}
-        return self._remote[goal.id]
-
-    def _wait(self, seconds: float) -> None:
-        """Main must not be away for long, nor miss a heartbeat."""
-        if seconds > TRACKER_WAIT_SECONDS:
-            raise TrackerError(f"GitHub's rate limit holds for {seconds / 60:.0f} more minutes.")
-        deadline = time.monotonic() + seconds
-        self._main.bus.poll(0)
-        while (left := deadline - time.monotonic()) > 0:
-            self._main.bus.poll(left)
-
-    def _track(self, goal: Goal) -> None:
-        tracker, revision = self._tracker(goal), goal.revision
-        if goal.unread:  # A record that could not be read is never overwritten.
-            if goal.status == "active":
-                self._read_back(goal, tracker)
-            else:
-                self._main.commit(GoalTracked(record=goal.record, revision=revision))
-            return
-        sheet = Sheet(goal.objective, goal.criteria, goal.stages, goal.done)
-        record = goal.record or tracker.open(goal.id, sheet)
-        if goal.start_tree:
-            tree = goal.start_tree if goal.is_open else ""
-            with faults_explained(".air/local/state"):
-                keep_tree(Project(self._main.root), tree_owner(record), tree)
-        if goal.sheet_at > goal.tracked:
-            tracker.write(record, sheet)
-        tracker.record_tasks(record, self._rows(goal))
-        if goal.status == "paused":
-            self._hand_off(goal, record)
-        elif not goal.is_open:
-            tracker.close(record, goal.status, goal.reason)
-        self._main.commit(GoalTracked(record=record, revision=revision))
-
-    def _read_back(self, goal: Goal, tracker: Tracker) -> None:
-        change = GoalChange(**asdict(tracker.read(goal.record)))
-        edited = GoalEdited(change=change, by="tracker")
-        if handoff := read_handoff(self._main.root, goal.record):
-            self._say(tagged("handoff", handoff), f"handoff@{self._transcript.position}", edited)
-        else:
-            self._main.commit(edited)
-
-    def _reread(self, goal: Goal) -> bool:
-        """An issue may be edited at any time. True if it has been."""
-        if not (goal.on_github and goal.status == "active"):
-            return False
-        sheet = self._github(goal).read(goal.record)
-        unwritten = goal.sheet_at > goal.tracked  # The user's edit came in meanwhile.
-        if unwritten or sheet == Sheet(goal.objective, goal.criteria, goal.stages, goal.done):
-            return False
-        self._main.commit(GoalEdited(change=GoalChange(**asdict(sheet)), by="tracker"))
-        return True
-
-    def consult_github(self, job: Job, tree_holds: Callable[[str], bool]) -> None:
-        """Before the goal continues or completes."""
-        goal, self.unpublished = self._ledger.carried, ""
-        if not (goal and goal.on_github and goal.status == "active") or job.interrupted:
-            return
-        tracker = self._github(goal)
-        try:
-            self._reread(goal)
-            if completed := self.completion(job, tree_holds):
-                tracker.require_tasks_closed(goal.record)
-                self.unpublished = tracker.unpublished(goal.record, goal.start_tree, completed.tree)
-        except TrackerError as error:
-            self._main.commit(GoalPaused(reason=f"{error} {RESUME}"))
-        if self.unpublished:
-            self._main.commit(Notice(text=self.unpublished))
-
-    def _rows(self, goal: Goal) -> list[TaskRow]:
-        """On GitHub, only what can become a pull request gets an issue."""
-        kinds = ("change", "part", *(() if goal.on_github else ("plan", "consult", "review")))
-        return [
-            TaskRow(goal.row_id(task.id), task.created.goal, task.status)
-            for job in goal.jobs
-            for task in self._ledger.jobs[job].every_task
-            if task.created.kind in kinds
-        ]
-
-    @property
-    def _cut(self) -> int:
-        return self._transcript.epoch.cut if self._transcript.epoch else 0
-
-    def _hand_off(self, goal: Goal, record: str) -> None:
-        epoch, reply, self._handed_off = self._transcript.epoch, self._transcript.reply, self._cut
-        past = epoch.condensed.summary if epoch and epoch.condensed else ""
-        if record:
-            if not past and goal.created.terms.record:  # What the earlier session left.
-                past = read_handoff(self._main.root, record).partition("## Earlier work")[2]
-            said = reply.text if reply else ""
-            write_handoff(self._main.root, record, goal, self._rows(goal), said, past.strip())
-
 
 def next_stage(goal: Goal) -> str:
     """For a continuation, which must never send the model into a release."""
@@ -268,10 +161,9 @@ def next_stage(goal: Goal) -> str:
 
 
 def _described(goal: Goal) -> str:
-    boxes = (f"- [{'x' if stage in goal.done else ' '}] {stage}" for stage in goal.stages)
     return joined(
         tagged("objective", goal.objective),
         tagged("criteria", "\n".join(f"- {each}" for each in goal.criteria)),
-        tagged("stages", "\n".join(boxes)),
+        tagged("stages", "\n".join(f"- {box}" for box in goal.sheet.boxes)),
         prompt("goals/github/notice") if goal.on_github else "",
     )

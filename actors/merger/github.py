@@ -18,9 +18,7 @@ from actors.goals.state import Goal
 from actors.merger.publishing import Proposal, Publisher, Red
 from actors.worker import Worker
 from bus.messages.conversation import Notice
-from bus.messages.evidence import Artifact
 from bus.messages.goal import GoalPaused
-from bus.messages.store import KeepArtifact
 from bus.messages.task import Aborted, ExecutorResult, MergerResult, ReviewerResult
 from persistence.errors import StorageError
 from persistence.history.snapshots import Snapshots
@@ -36,7 +34,7 @@ class ByWayOfGitHub:
     def __init__(self, worker: Worker, goal: Goal) -> None:
         self._worker, self._task, self._goal = worker, worker.task, goal
         self._checkout = Project(Path(worker.launch.root))
-        self._session = Path(worker.launch.session).name
+        self._session = worker.launch.session_id
         self._slot = Slot(self._checkout, worker.worktree)
 
     def merge(self, locally: Callable[[], MergerResult]) -> MergerResult | Aborted:
@@ -55,10 +53,9 @@ class ByWayOfGitHub:
         issues, parent = Issues(remote), number_of(self._goal.record)
         key = task_key(parent, self._goal.row_id(task.id))
         issue = issues.ensure_child(parent, key, task.created.goal)
-        name = (
-            f"air/{issue.number}"  # No words: a task's goal can be revised, and its title edited.
-        )
-        publisher = Publisher(remote, name, worker.ledger.jobs[task.created.job].tuning, self._tell)
+        # No words: a task's goal can be revised, and its title edited.
+        name = f"air/{issue.number}"
+        publisher = Publisher(remote, name, worker.job.tuning, self._tell)
         try:
             outcome = publisher.publish(self._proposal(issue.number, changes))
         except Conflict:
@@ -110,7 +107,7 @@ class ByWayOfGitHub:
     def _report(self, remote: Remote, check: Check) -> str:
         log = cleaned(log_of(remote.api, check)[-LOG_BYTES:], remote.api.repository, remote.folder)
         title = f"{check.name}: {check.conclusion}"
-        kept = self._worker.bus.call("store", KeepArtifact(content=log, summary=title), Artifact)
+        kept = self._worker.bus.keep(log, title)
         return distil(title, log, self._slot.project.root, kept)
 
     def _wait(self, seconds: float) -> None:

@@ -13,14 +13,14 @@ from persistence.layout import Project
 from persistence.locks import locked
 from persistence.memory.memory import Memory
 
-Ask = Callable[[str, str], str]  # From a system prompt and a text to the reply.
+AskModel = Callable[[str, str], str]  # From a system prompt and a text to the reply.
 
 
 class Taken(Exception):
     pass
 
 
-def do_chore(actor: Actor, work: Callable[[Memory, Ask], list[str]]) -> Message:
+def do_chore(actor: Actor, work: Callable[[Memory, AskModel], list[str]]) -> Message:
     """One session at a time does it. The user hears what came of it, and what that cost."""
     role, project, spent = actor.launch.role, Project(actor.root), list[Usage]()
 

@@ -2,8 +2,8 @@
 
 from pydantic import BaseModel, ValidationError
 
-from actors.nodes.errand import MARK, NoAnswer, answer_of
 from actors.nodes.facts import facts_of
+from actors.nodes.one_shot import MARK, NoAnswer, answer_of
 from persistence.nodes.machines import NOT_INSTALLED, Node, version
 from tools.sandbox.runners import sandbox_problem
 

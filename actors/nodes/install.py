@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import IO
 
 from actors.nodes import unpack
-from actors.nodes.errand import answer_of
+from actors.nodes.one_shot import answer_of
 from persistence.errors import StorageError
 from persistence.nodes.machines import PACKAGES, Node, version
 

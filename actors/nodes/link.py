@@ -4,7 +4,6 @@ import hashlib
 import logging
 import socket
 import time
-from pathlib import Path
 
 from actors.member import Member
 from actors.nodes.connection import Connection
@@ -173,7 +172,7 @@ class NodeLink(Member):
         self._greeted = True
         opening = OpenNode(
             node=self._node,
-            session=Path(self.launch.session).name,
+            session=self.launch.session_id,
             project=hashlib.sha256(f"{socket.gethostname()}:{self.root}".encode()).hexdigest()[:12],
             folder=self.root.name,
             incarnation=self.ledger.incarnation,

@@ -5,7 +5,7 @@ import logging
 from collections import deque
 
 from actors.nodes.permit import Permit
-from bus.client import Client
+from bus.client import Client, actor_of
 from bus.codec import enveloped, pack, topic_of, unpack
 from bus.messages.base import Command, Envelope, Event, Failure, Joined, Message, Working
 from bus.messages.store import Page
@@ -14,13 +14,8 @@ from bus.stand_ins import StandIns
 from bus.stream import Frame, Stream
 from tools.masking import mask_packed
 
-AT_HOME = (
-    "store",
-    "gateway",
-    "compactor",
-    "builder",
-    "mcp",
-)  # A node resends when one of them is back.
+# A node resends when one of them is back.
+AT_HOME = ("store", "gateway", "compactor", "builder", "mcp")
 MOST_NAMES = 1000  # Keeps a node from using up our sockets.
 
 log = logging.getLogger(__name__)
@@ -53,7 +48,7 @@ class Relay:
 
     def close_all_but(self, actors: set[str]) -> None:
         for name in self._stand_ins.names:
-            if name.partition("/")[0] not in {*actors, self._permit.builder}:
+            if actor_of(name) not in {*actors, self._permit.builder}:
                 self._stand_ins.close(name)
 
     def publish_down(self, entry: Envelope) -> None:

@@ -10,6 +10,7 @@ from contextlib import suppress
 import zmq
 
 from actors.nodes.facts import facts_of
+from actors.nodes.relay import AT_HOME
 from actors.runtime.cluster import Cluster, ClusterGone
 from actors.runtime.process import HEARTBEAT_SECONDS
 from bus.client import Client, Refused
@@ -27,7 +28,6 @@ from persistence.nodes.mirrors import hub_for
 from persistence.secrets import secret_variables
 from persistence.settings.models import SDK_SECRETS
 
-AT_HOME = ("store", "gateway", "compactor", "builder", "mcp", "supervisor")
 KEPT_LOGS = 20
 
 
@@ -86,7 +86,7 @@ class Uplink:
         stream, node = self._stream, self._opening.node
         try:
             self._await_actors({f"supervisor@{node}", f"builder@{node}"})
-            for name in AT_HOME:
+            for name in (*AT_HOME, "supervisor"):
                 self._stand_ins.open(name)
             self._bus.watch(stream.source, self._receive)
             self._bus.watch(self._live, self._publish_up)

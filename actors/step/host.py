@@ -3,11 +3,11 @@
 import os
 from collections.abc import Sequence
 
-from actors.member import Answer, Member
+from actors.member import Member
 from actors.step.consulter import Consulter
 from actors.step.distil import distilled
 from actors.step.recorder import Recorder
-from bus.client import Refused
+from bus.client import Answer, Refused
 from bus.messages.base import Cancel, Command, Done
 from bus.messages.builder import (
     SPAN,
@@ -34,7 +34,7 @@ from bus.messages.conversation import (
 from bus.messages.evidence import Artifact, BuildResult, TestResult
 from bus.messages.mcp import START_MCP, CallMcp, ListMcp, McpListed
 from bus.messages.policy import Amendment, Confinement, Policy
-from bus.messages.store import Content, KeepArtifact, Recorded
+from bus.messages.store import Content, Recorded
 from persistence.images import Picture
 from tools.host import Consent, Interrupted
 from tools.tool import ToolError
@@ -163,8 +163,7 @@ class BusHost:
         )
 
     def keep(self, content: bytes, summary: str) -> Artifact:
-        command = KeepArtifact(content=content, summary=summary)
-        return self._actor.bus.call("store", command, Artifact)
+        return self._actor.bus.keep(content, summary)
 
     def keep_image(self, picture: Picture) -> Image:
         self._actor.bus.call("store", picture.keep, Artifact)

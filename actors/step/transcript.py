@@ -60,6 +60,11 @@ class Transcript:
         return not self.unanswered and any(isinstance(step, Turn) for step in self.news)
 
     @property
+    def cut(self) -> int:
+        """The turns before this position have been summarised."""
+        return self.epoch.cut if self.epoch else 0
+
+    @property
     def known_rules(self) -> dict[str, str]:
         return self.rules[max(self.rules)] if self.rules else {}
 

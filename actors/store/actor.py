@@ -4,10 +4,10 @@ import threading
 import time
 from pathlib import Path
 
+from actors.context.rules import project_text
 from actors.runtime.actor import Actor
-from actors.store.addresses import history_of
+from actors.store.history import history_of
 from actors.store.librarian import Librarian
-from actors.store.remembering import remember
 from actors.store.skills import Skills
 from bus.client import actor_of
 from bus.codec import topic_of
@@ -30,7 +30,7 @@ from bus.messages.store import (
 )
 from persistence import project_index
 from persistence.artifacts import Artifacts
-from persistence.layout import Project, Session
+from persistence.layout import Project, Session, home
 from persistence.session.database import storage_errors
 from persistence.session.journal import Journal
 from persistence.session.soundness import Unsound
@@ -108,7 +108,8 @@ class Store(Actor):
                     return Failure(kind="invalid", reason=f"no {message.address}")
                 return Content(content=content)
             case Remember():
-                layers = remember(message).layers | self._librarian.layers(message)
+                preferences = project_text(home().resolve(), "preferences.md")
+                layers = {"preferences": preferences, **self._librarian.layers(message)}
                 return self._skills.added_to(Remembered(layers=layers), message.role)
             case Recall():
                 return self._librarian.recall(message)

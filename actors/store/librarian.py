@@ -42,7 +42,7 @@ log = logging.getLogger(__name__)
 class Librarian:
     def __init__(self, store: Actor, launch: Launch) -> None:
         self._store, self._project = store, Project(Path(launch.root))
-        self._session = Path(launch.session).name
+        self._session = launch.session_id
         self._reader = Memory(self._project, READ_PATIENCE)
         self._stirred, self._caught_up = threading.Event(), threading.Event()
         self._harvested, self._job_ended = threading.Event(), threading.Event()

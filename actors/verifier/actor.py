@@ -7,7 +7,8 @@ from actors.context.results import describe_receipt
 from actors.model_worker import ModelWorker
 from actors.step.consulter import Consulter
 from actors.step.dialogue import Dialogue
-from actors.verifier.gate import Answer, Gate
+from actors.verifier.gate import Gate
+from bus.client import Answer
 from bus.messages.base import Command
 from bus.messages.builder import CompareTrees, Comparison, Confined
 from bus.messages.evidence import Receipt

@@ -3,11 +3,12 @@ receipt. No model has a say in it."""
 
 from collections.abc import Callable
 from fnmatch import fnmatchcase
-from typing import Literal, Protocol, TypeVar
+from typing import Literal, Protocol
 
 from actors.context.results import listed
 from actors.verifier.baseline import Baseline
-from bus.messages.base import Command, Message
+from bus.client import Answer
+from bus.messages.base import Command
 from bus.messages.builder import (
     Audited,
     AuditTests,
@@ -29,7 +30,6 @@ UNTESTED = (
 )
 BROKEN_BEFORE = "The build fails, but only with errors that it had before this task."
 
-Answer = TypeVar("Answer", bound=Message)
 Verdict = Literal["verified", "unverified", "failed"]
 
 

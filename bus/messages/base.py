@@ -17,9 +17,8 @@ class Message(Data):
     """Its `type` on the wire and in the journal is its class name in snake case."""
 
     type: ClassVar[str]
-    opaque: ClassVar[bool] = (
-        False  # It holds packed files or an image, which masking would corrupt.
-    )
+    # It holds packed files or an image, which masking would corrupt.
+    opaque: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         cls.type = re.sub(r"(?<!^)(?=[A-Z])", "_", cls.__name__).lower()

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from actors.builder import worktrees
-from actors.builder.memory import BuildMemory
+from actors.builder.build_memory import BuildMemory
 from actors.builder.survey import fresh_build_seconds, note_build
 from bus.messages.evidence import BuildResult
 from bus.messages.worktrees import PlaceTask

@@ -1,6 +1,6 @@
 import pytest
 
-from actors.goals.gates import Continue, Pause, Wait, next_move
+from actors.goals.continuation import Continue, Pause, Wait, next_move
 from actors.goals.plan_files import PlanFiles
 from actors.goals.rules import approval, covers, goal_event, objection
 from actors.goals.tracker import Sheet, TaskRow, TrackerError

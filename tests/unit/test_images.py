@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from actors.gateway.messages_api import Messages
-from actors.gateway.transcript import Transcript
+from actors.gateway.payload import Payload
 from actors.step.room import Room
 from bus.messages.conversation import EpochOpened, ToolFinished, ToolOutput
 from bus.messages.policy import Policy, Rule
@@ -90,7 +90,7 @@ def test_an_image_takes_room_until_it_is_trimmed_and_can_then_be_read_again(tmp_
             conversation="c", epoch=0, role="main", system="", tools=[], trimmed_to=trimmed_to
         )
         dialect = Messages("m", Provider(api="anthropic", base_url=""))
-        return Transcript("m", dialect, [epoch, turn], bench.host.artifacts.get).request({})
+        return Payload("m", dialect, [epoch, turn], bench.host.artifacts.get).request({})
 
     assert b"base64" in request(0)
     assert b"base64" not in request(1) and output.text.encode() in request(1)

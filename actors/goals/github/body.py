@@ -37,8 +37,7 @@ def amended(body: str, old: Sheet, new: Sheet) -> str:
     if new.criteria != old.criteria:
         body = _with_list(body, CRITERIA, [" ".join(text.split()) for text in new.criteria])
     if (new.stages, new.done) != (old.stages, old.done):
-        ticked = [f"[{'x' if stage in new.done else ' '}] {stage}" for stage in new.stages]
-        body = _with_list(body, STAGES, ticked)
+        body = _with_list(body, STAGES, new.boxes)
     return body
 
 

@@ -6,6 +6,7 @@ from typing import Self
 from pydantic import BaseModel, ValidationError
 
 from bus.messages.evidence import Change
+from persistence.atomic import put
 from persistence.history.snapshots import Snapshots
 from persistence.layout import Project
 
@@ -29,10 +30,8 @@ class BuildMemory(BaseModel):
         return self.byproducts - {change.path for change in since}
 
     def save(self, project: Project) -> None:
-        draft = _path(project).with_suffix(".new")
-        draft.parent.mkdir(exist_ok=True)
-        draft.write_text(self.model_dump_json())
-        draft.replace(_path(project))
+        _path(project).parent.mkdir(exist_ok=True)
+        put(_path(project), self.model_dump_json())
 
 
 def changes_between(project: Project, before: str, after: str) -> list[Change]:

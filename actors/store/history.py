@@ -1,4 +1,4 @@
-"""What a model can read by an address in place of a path."""
+"""What a model reads at `history:`: a conversation's whole past, as text."""
 
 from actors.context.history import HISTORY_TYPES, as_text, on_this_branch
 from bus.messages.store import Fetch

@@ -1,4 +1,4 @@
-"""The five gates between Main's falling silent and a goal's next continuation."""
+"""Whether a goal goes on, waits or pauses, once Main has fallen silent."""
 
 from typing import NamedTuple
 

@@ -26,7 +26,7 @@ GO_ON = "Continue."  # No model takes a conversation that ends with its own word
 UNSEEN = "\n[You are not shown the image itself. If it matters, say that you cannot see it.]"
 
 
-class Transcript:
+class Payload:
     def __init__(
         self,
         model: str,
