@@ -1,4 +1,4 @@
-"""The release gate: `python -m tests.e2e.run FOLDER`. docs/installing.md describes a task."""
+"""The release gate: `python -m tests.e2e.run FOLDER`. docs/development.md describes a task."""
 
 import json
 from pathlib import Path

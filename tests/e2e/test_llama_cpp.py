@@ -1,4 +1,4 @@
-"""The wire against a real third-party server. docs/models.md says how to start one."""
+"""The wire against a real third-party server. docs/development.md says how to start one."""
 
 import os
 

@@ -122,7 +122,7 @@ def compiler(project: Project) -> Iterator[Check]:
         worked, said = _run(runner, folder, [*command, "trial.cpp", "-o", "trial"])
         if not worked:
             cure = "Correct CXX." if given else "Install it again, with its standard library."
-            cure += " If it works outside air, grant it what it needs: see docs/sandbox.md."
+            cure += " If it works outside air, grant it what it needs: see docs/safety.md."
             yield Check("compiler", bad, f"{name} cannot build a tiny program: {said}", cure)
             return
         worked, said = _run(runner, folder, ["./trial"])
@@ -147,7 +147,7 @@ def sandbox(project: Project) -> Iterator[Check]:
         trial = 'echo >inside; echo >.air/protected; ls -A "$0"; true'
         said = _run(runner, folder, ["sh", "-c", f"({trial}) 2>/dev/null", str(home())])[1]
         if not (folder / "inside").exists():
-            cure = "See docs/sandbox.md, or use `--permissions trusted`."
+            cure = "See docs/safety.md, or use `--permissions trusted`."
             yield Check("sandbox", "fail", f"A command cannot work in it: {said}", cure)
         elif (folder / ".air/protected").exists() or "logs" in said.split():
             yield Check("sandbox", "fail", "It does not confine a command", "Install it again.")
