@@ -2,21 +2,40 @@
 
 from collections.abc import Sequence
 
-from bus.messages.evidence import Artifact, BuildResult, Diagnostic, TestCase, TestResult
+from bus.messages.evidence import (
+    Artifact,
+    BuildResult,
+    CompiledOut,
+    Diagnostic,
+    TestCase,
+    TestResult,
+)
 
 REPORT_BYTES = 2000  # Keeps a failure from crowding the conversation; the log has the rest.
 FOOTER_BYTES = 120  # Kept free for the count of what was left out, and the log's address.
 DETAIL_BYTES = 500  # Kept free of headlines, so that the first failures come with their details.
 NAMES_BYTES = 200
+NAMED_TESTS = 8
 REMARKS = 3  # Of crashes and hangs; more would crowd out the failures themselves.
 
 
 def render_build(build: BuildResult) -> str:
-    return _build(build) + _folder(build) + _denial(build) + _past(build)
+    return _build(build) + _folder(build) + _uncompiled(build) + _denial(build) + _past(build)
 
 
 def render_tests(result: TestResult) -> str:
-    return _tests(result) + _folder(result.build) + _denial(result.build) + _past(result.build)
+    build, out = result.build, _list(list(map(describe_compiled_out, result.compiled_out)))
+    gaps = _uncompiled(build) + (out and f"\nCompiled out, so not run: {out}.")
+    return _tests(result) + _folder(build) + gaps + _denial(build) + _past(build)
+
+
+def describe_compiled_out(out: CompiledOut) -> str:
+    return f"{counted(out.cases, 'case')} of {out.path} under {out.condition}"
+
+
+def _uncompiled(build: BuildResult) -> str:
+    names = _list(build.uncompiled)
+    return names and f"\nChanged, but the build does not list it, so not checked: {names}."
 
 
 def _folder(build: BuildResult) -> str:
@@ -61,7 +80,7 @@ def _tests(result: TestResult) -> str:
     if not result.named("failed"):
         if not passed:
             return f"No tests ran, which is not a pass: 0 passed{rest}."
-        lines = [f"{counted(passed, 'test')}{scope} passed{rest}."]
+        lines = [f"{counted(passed, 'test')}{scope} passed{rest}.{_ran(result)}"]
         lines += [f"Not a pass, as a part was not tested. {result.problem}"] * result.incomplete
         return "\n".join([*lines, *(f"No test ran in {one}" for one in result.idle_parts)])
     title = f"{counted(result.count('failed'), 'test')}{scope} failed, {passed} passed{rest}."
@@ -74,6 +93,16 @@ def _tests(result: TestResult) -> str:
     ]
     ranked.sort(key=lambda entry: entry[0])
     return failure_report(title, [(label, found) for _, label, found in ranked], result.log)
+
+
+def _ran(result: TestResult) -> str:
+    """Which tests the count is made of, since one may be a program with many cases."""
+    tests = [test for test in result.cases if test.status == "passed"]
+    if len(tests) > NAMED_TESTS:
+        counts_cases = result.count("passed") > len(tests)
+        return f" They are the cases of {len(tests)} programs." if counts_cases else ""
+    counts = (f" ({counted(t.count('passed'), 'case')})" if t.inside else "" for t in tests)
+    return f" Ran {_list([t.name + count for t, count in zip(tests, counts, strict=True)])}."
 
 
 def _remarks(result: TestResult) -> list[str]:
@@ -96,6 +125,8 @@ def _stop(case: TestCase) -> str:
         said.append(f"It stopped early, so {counted(inside.hidden, 'later case')} did not run.")
     elif inside and inside.hidden is None:
         said.append("It stopped early, so any later cases did not run.")
+    elif not inside and case.ending != "exit":
+        said.append("It stopped early, so it counts as one test, whatever cases it has.")
     if case.evidence:
         said.append(f"Debugger: {case.evidence.address}")
     return " ".join([f"[{_clip(case.name, NAMES_BYTES // 4)}]", *said]) if said else ""

@@ -10,7 +10,7 @@ from bus.messages.policy import Amendment, Confinement, Grants
 from persistence.layout import Project
 from persistence.settings.project_file import remember_system
 from toolchain.cpp.systems import systems
-from toolchain.profiles import assumption, undecided
+from toolchain.profiles import undecided
 from toolchain.report import render_build, render_tests
 from tools.sandbox.denials import NETWORK
 from tools.tool import Tool, Workspace
@@ -32,7 +32,7 @@ class Build(Tool):
         result = workspace.host.build(self.target, workspace.confinement)
         if _may_download(result, workspace):
             result = workspace.host.build(self.target, online(workspace.confinement))
-        return _with_assumption(build_output(result), workspace)
+        return build_output(result)
 
 
 class Test(Tool):
@@ -47,7 +47,7 @@ class Test(Tool):
         result = workspace.host.test(self.filter, workspace.confinement)
         if _may_download(result.build, workspace):
             result = workspace.host.test(self.filter, online(workspace.confinement))
-        return _with_assumption(test_output(result), workspace)
+        return test_output(result)
 
 
 def needs_network(build: BuildResult) -> bool:
@@ -75,11 +75,6 @@ def _choose_system(workspace: Workspace) -> None:
         if wanted:
             remember_system(Project(workspace.root), key)
             return
-
-
-def _with_assumption(output: ToolOutput, workspace: Workspace) -> ToolOutput:
-    text = f"{output.text}\n{assumption(workspace.root)}".rstrip()
-    return output.model_copy(update={"text": text})
 
 
 def build_output(result: BuildResult) -> ToolOutput:

@@ -35,7 +35,7 @@ from bus.messages.builder import (
     TestsFinished,
 )
 from bus.messages.cluster import Launch
-from bus.messages.conversation import BackgroundEnded, HookRan, ToolStarted
+from bus.messages.conversation import BackgroundEnded, HookRan, Notice, ToolStarted
 from bus.messages.evidence import Artifact
 from bus.messages.job import StartTreeTaken
 from bus.messages.memory import Recall, Recalled
@@ -50,6 +50,7 @@ from persistence.history.snapshots import Snapshots
 from persistence.layout import Project
 from persistence.nodes.transfer import chunk_of
 from persistence.worktrees.slots import Slot
+from toolchain.profiles import assumption
 from tools.host import Interrupted
 from tools.runner import plain_wait
 
@@ -70,6 +71,7 @@ class Builder(Actor):
         self._worktrees: dict[str, int] = {}  # By task.
         self._session = launch.session_id
         self._progress_at = 0.0
+        self._assumed = False  # The user has been told which build system was taken.
 
     def handle(self, command: Envelope) -> Message | None:
         return self.offload(command, self._carry_out_in_workshop)
@@ -165,14 +167,17 @@ class Builder(Actor):
             case RunTests(reuse=True) if reusable := self._reusable(command, workshop):
                 return reusable
             case RunTests():
-                finished = workshop.test(command.filter)
+                finished = workshop.test(command.filter, command.since)
             case TestOtherTree():
                 finished = workshop.test_copy(command)
             case RunBuild():
-                finished = BuildFinished(result=workshop.build(command.target))
+                finished = BuildFinished(result=workshop.build(command.target, command.since))
             case _:
                 return Failure(kind="invalid", reason=f"the builder does not take {command.type}")
         finished = finished.model_copy(update={"worktree": command.worktree})
+        if not self._assumed and (assumed := assumption(self.root)):
+            self._assumed = True
+            self.bus.record(Notice(text=assumed))
         [seq] = self.bus.record(finished)
         if isinstance(command, RunTests) and isinstance(finished, TestsFinished):
             self._latest[command.worktree] = seq, finished

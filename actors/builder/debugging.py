@@ -68,5 +68,7 @@ def _launch(inquiry: Investigate, site: Site, parts: list[Part]) -> Launch:
     if (system := system_of(site, parts)) is None:
         raise Unavailable(NO_CPP)
     return launch_of_test(
-        system, Rebaser(site.root, parts[0], parts).own_filter(inquiry.test) or ""
+        parts[0].site(site),
+        system,
+        Rebaser(site.root, parts[0], parts).own_filter(inquiry.test) or "",
     )

@@ -10,6 +10,7 @@ from functools import cache, cached_property
 from typing import Self
 
 from actors.builder.build_memory import BuildMemory, changes_between
+from actors.builder.gaps import Gaps
 from actors.builder.survey import note_build
 from bus.messages.builder import Audited, TestOtherTree, TestsFinished
 from bus.messages.evidence import Artifact, BuildResult, Change, TestResult
@@ -87,11 +88,11 @@ class Workshop:
         return changes_between(self.project, before, after)
 
     @blaming(Interrupted)
-    def build(self, target: str) -> BuildResult:
+    def build(self, target: str, since: str = "") -> BuildResult:
         if (profile := profile_for(self.site, self.parts)) is None:
             return self._no_build()
         with self._watched(profile.is_source) as watch:
-            result = profile.build(target)
+            result = self._gaps(since, watch.tree).of_build(profile.build(target))
         if not target:
             note_build(self.project, result, watch.cold)
         if result.status == "passed":
@@ -100,12 +101,13 @@ class Workshop:
         return self._with_past(TestResult(build=self._explained(result))).build
 
     @blaming(Interrupted)
-    def test(self, filter: str) -> TestsFinished:
+    def test(self, filter: str, since: str = "") -> TestsFinished:
         if (profile := profile_for(self.site, self.parts)) is None:
             tree = self.snapshots.take()
             return TestsFinished(tree=tree, left=tree, result=TestResult(build=self._no_build()))
         with self._watched(profile.is_source) as watch:
             result = self._tests_explained(profile.test(filter))
+            result = self._gaps(since, watch.tree).of_tests(result)
         note_build(self.project, result.build, watch.cold)
         result = self._with_past(result)
         return TestsFinished(tree=watch.tree, left=watch.left, result=result, moved=watch.moved)
@@ -145,6 +147,11 @@ class Workshop:
             uncompiled=audit.uncompiled,
             excused=excused,
         )
+
+    def _gaps(self, since: str, tree: str) -> Gaps:
+        known = since and since != tree and self.snapshots.holds(since)
+        changes = self.snapshots.changes(since, tree) if known else []
+        return Gaps(self.site, self.parts, [change.path for change in changes], self._pulse)
 
     def _no_build(self) -> BuildResult:
         return BuildResult(status="unavailable", problem=no_build(self.project.root))

@@ -184,7 +184,7 @@ class BusHost:
             self.begin_change()
         self._commit()
         self._actor.bring_home()
-        command = RunBuild(target=target, confinement=confinement)
+        command = RunBuild(target=target, since=self.start_tree, confinement=confinement)
         id = self._command_id(confinement)
         return distilled(
             self._actor.ask_builder(command, BuildFinished, id).result, self._actor, id
@@ -193,7 +193,7 @@ class BusHost:
     def test(self, filter: str, confinement: Confinement) -> TestResult:
         self._commit()
         self._actor.bring_home()
-        command = RunTests(filter=filter, confinement=confinement)
+        command = RunTests(filter=filter, since=self.start_tree, confinement=confinement)
         id = self._command_id(confinement)
         result = self._actor.ask_builder(command, TestsFinished, id).result
         return result.model_copy(update={"build": distilled(result.build, self._actor, id)})

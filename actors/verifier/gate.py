@@ -19,7 +19,7 @@ from bus.messages.builder import (
     TestsFinished,
 )
 from bus.messages.evidence import SEPARATOR, Receipt, TestCase, TestResult, Weakening
-from toolchain.report import render_tests
+from toolchain.report import describe_compiled_out, render_tests
 
 RUNS = 3  # A build may write sources once; a tree that moves every time cannot be vouched for.
 SCOPE = "the default build and every registered test, on this machine"
@@ -27,6 +27,10 @@ NEVER_CHECKED = "other configurations and platforms, and behaviour that no test 
 UNTESTED = (
     "No test ran in the part of the project with {}. Give it tests, or name it under "
     "`build.parts` in project.json."
+)
+SWITCHED_OFF = (
+    "The build leaves out {}. Have it define that, or name the file under `tests.excused` in "
+    "project.json."
 )
 BROKEN_BEFORE = "The build fails, but only with errors that it had before this task."
 
@@ -107,11 +111,14 @@ class Gate:
         untested = [path for path in _untested(result, audit.by_part) if not excused(path)]
         if untested and verdict != "failed" and result.cases:
             verdict, reasons = "unverified", [*reasons, UNTESTED.format(listed(untested))]
+        if verdict != "failed" and (off := _switched_off(result, excused)):
+            verdict, reasons = "unverified", [*reasons, SWITCHED_OFF.format(listed(off))]
         return receipt.model_copy(update={"verdict": verdict, "reasons": reasons})
 
     def _run_until_still(self, filter: str) -> TestsFinished:
+        order = RunTests(filter=filter, since=self._start, reuse=True)
         for _ in range(RUNS):
-            run = self._builder(RunTests(filter=filter, reuse=True), TestsFinished)
+            run = self._builder(order, TestsFinished)
             if not run.moved:
                 break
         return run
@@ -162,6 +169,13 @@ def _untested(result: TestResult, by_part: dict[str, list[str]]) -> list[str]:
     return [path for part, paths in by_part.items() if part not in tested for path in paths]
 
 
+def _switched_off(result: TestResult, excused: Callable[[str], bool]) -> list[str]:
+    """A few optional cases are like skipped ones. The suite itself, or half of it, is not."""
+    off = [out for out in result.compiled_out if out.switch and not excused(out.path)]
+    most = not result.filter and sum(out.cases for out in off) >= result.total
+    return [describe_compiled_out(o) for o in off if most or "ALL" in o.switch.upper().split("_")]
+
+
 def _fails(test: TestCase, name: str) -> bool:
     return test.outcomes.get(name) in ("failed", "flaky")
 
@@ -198,6 +212,7 @@ def _not_checked(result: TestResult, uncompiled: list[str]) -> list[str]:
     gaps = {
         "changed sources that the build does not list": uncompiled,
         "parts in which no test ran": [one.partition(": ")[0] for one in result.idle_parts],
+        "cases that are compiled out": list(map(describe_compiled_out, result.compiled_out)),
         "skipped tests": result.cases_named("skipped"),
         "the cases after a crash or a hang": _stopped_early(result),
     }

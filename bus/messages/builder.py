@@ -107,10 +107,12 @@ class RunCommand(Confined):
 
 class RunBuild(Confined):
     target: str = ""
+    since: str = ""  # The tree from which the job's changes count.
 
 
 class RunTests(Confined):
     filter: str = ""
+    since: str = ""  # As for a build.
     reuse: bool = False  # The same run that has just passed on this very tree will do.
 
 

@@ -42,6 +42,7 @@ class BuildResult(Message):
     more_errors: int = 0  # Found, but too many to list in `diagnostics`.
     more_warnings: int = 0
     denied: str = ""  # What the sandbox seems to have kept from a failed build, or from its tests.
+    uncompiled: list[str] = []  # Sources that the job changed, and the build does not list.
     past: str = ""  # Past repairs of its errors, or of its tests' failures.
     log: Artifact | None = None
 
@@ -89,6 +90,15 @@ class TestCase(Data):
         return max(counted, int(status == self.status))
 
 
+class CompiledOut(Data):
+    """Cases that a source of the build defines, and that the preprocessor drops."""
+
+    path: str
+    cases: int
+    condition: str
+    switch: str = ""  # The macro that would let them in, unless it is a platform's or a feature's.
+
+
 class TestResult(Message):
     build: BuildResult
     filter: str = ""  # Empty when every test was asked for.
@@ -99,6 +109,7 @@ class TestResult(Message):
     commands: list[str] = []
     seconds: float = 0
     cases: list[TestCase] = []
+    compiled_out: list[CompiledOut] = []
     log: Artifact | None = None
 
     def named(self, status: str) -> list[str]:

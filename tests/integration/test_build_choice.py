@@ -13,10 +13,11 @@ MAKEFILE = "t: src/calc.cpp tests/calc_test.cpp\n\t$(CXX) $^ -o $@\ncheck: t\n\t
 
 def test_with_nobody_to_ask_the_order_holds(rig):
     lay_out(rig.root, SOUND | {"Makefile": MAKEFILE})
-    rig.script = {"main": [does(call("test")), does(text="They pass.")]}
+    rig.script = {"main": [does(call("build"), call("test")), does(text="They pass.")]}
     result = rig.run("--direct", "Do the tests pass?")
     assert result["outcome"] == "answered"
-    assert "Used CMake, not Make" in rig.requests("main")[-1].results[-1]
+    assert sum("Used CMake, not Make" in event.get("text", "") for event in result["events"]) == 1
+    assert rig.requests("main")[-1].results[-1] == "1 test passed. Ran calc_test."
 
 
 def test_the_remembered_system_builds_and_its_products_are_no_change(rig):

@@ -8,6 +8,7 @@ import pytest
 from tests.integration.test_cpp_profile import HEAD, project  # noqa: F401
 from tests.support import projects
 from tests.support.standin.model_server import Reply
+from toolchain.cpp.debug.programs import launch_of_test
 from toolchain.cpp.testing import frameworks, run
 from toolchain.report import REPORT_BYTES, render_build, render_tests
 
@@ -70,8 +71,13 @@ def test_cases_are_counted_named_selected_and_debugged(project, monkeypatch, fra
     assert result.cases_named("failed") == [f"unit::{name('wrong')}"]
     assert result.cases_named("passed") == [f"unit::{name(n)}" for n in ("first", "third", "last")]
     assert result.cases[0].diagnostics[0].path == "t.cpp"
-    assert render_tests(project.profile.test("first|last")) == "2 tests matching first|last passed."
+    assert (
+        render_tests(project.profile.test("first|last"))
+        == "2 tests matching first|last passed. Ran unit (2 cases)."
+    )
     assert project.profile.test("unit::.*wrong").total == 1
+    one_case = launch_of_test(project.site, project.profile.system, "wrong")
+    assert "wrong" in one_case.argv[-1]
 
     launches = []
     monkeypatch.setattr(run, "with_evidence", lambda _, how, test: launches.append(how) or test)
@@ -162,7 +168,7 @@ def test_a_test_that_is_a_build_step(project, step):
     [test] = project.profile.test().cases
     assert ("test", "main.cpp", 3) in [(one.stage, one.path, one.line) for one in test.diagnostics]
     project.write({"main.cpp": main.replace("== 2", "== 1")})
-    assert [render_tests(project.profile.test()) for _ in range(2)] == ["7 tests passed."] * 2
+    assert all(render_tests(project.profile.test()).startswith("7 tests passed.") for _ in "12")
     assert project.write({"main.cpp": "int f(); int main() { f(); }"}).profile.test().cases == []
 
 

@@ -29,7 +29,7 @@ enable_testing()
 add_executable(faults main.cpp)
 target_link_libraries(faults pthread)
 target_compile_options(faults PRIVATE -include sys/wait.h)
-foreach(fault null deep assert lock wake freed leak overflow race forks)
+foreach(fault null deep assert lock wake freed leak overflow race forks watchdog)
   add_test(NAME ${fault} COMMAND faults ${fault})
 endforeach()
 set(script sh ${CMAKE_SOURCE_DIR}/run.sh $<TARGET_FILE:faults>)
@@ -76,6 +76,12 @@ int main(int count, char** words) {
     pthread_join(thread, nullptr);
   }
   if (is("forks")) { int status; if (!fork()) load(nullptr); wait(&status); return status != 0; }
+  if (is("watchdog")) {
+    pthread_t thread;
+    pthread_create(&thread, nullptr, enter, nullptr);
+    while (__atomic_load_n(&gate.__data.__lock, __ATOMIC_RELAXED) != 2) {}  // It has a waiter.
+    __builtin_abort();
+  }
 }
 """
 SCRIPT = 'folder=$(dirname "$1")\nls "$folder" | wc -l\n"$@"\nexit $?\n'
@@ -139,6 +145,13 @@ def test_a_deadlock_gives_every_threads_stack(workshop, debugger):
 def test_a_failure_is_reported_at_its_line(workshop, name, line, words):
     text = report(workshop, name)
     assert first_place(text) == f"main.cpp:{line}" and words in text, text
+
+
+@needs("gdb")
+def test_an_abort_over_a_hang_shows_the_threads_that_wait(workshop):
+    text = report(workshop, "watchdog")
+    assert "main.cpp:10: [watchdog] meanwhile a thread waits for a lock in enter" in text, text
+    assert "counts as one test" in text
 
 
 def test_no_debugger_names_the_cure(workshop, monkeypatch):

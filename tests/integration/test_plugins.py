@@ -124,7 +124,7 @@ def test_the_example_serves_a_mixed_project_through_all_four_groups(rig, install
     assert "crc_test.cpp:5: [crc_test] Crc.OfZero: " in red and "expected <7" in red
     assert "flash/test/port.bats:2: [flash:names it]" in red
     assert findings.startswith("1 new finding, 1 older") and "flash/port.sh:2: " in findings
-    assert one_case == "1 test matching Crc.Differs passed."
+    assert one_case.startswith("1 test matching Crc.Differs passed.")
     assert "RAM 4096 bytes\n4096 table" in footprint
     assert (result["outcome"], result["receipt"]["passed"]) == ("verified", 3)
     assert "(cd flash && bats --tap --filter . test/port.bats)" in result["receipt"]["commands"]

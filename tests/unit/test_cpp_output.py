@@ -106,6 +106,12 @@ def test_a_failure_is_placed_at_its_line(tree, text, mention):
     assert (str(found.place), mention in found.message) == ("my tests/t.cpp:2", True)
 
 
+def test_a_harness_line_does_not_repeat_its_place(tree, tmp_path):
+    (tmp_path / "u.cpp").touch()
+    [found] = failures(tree, "Test sums failed: a is false at u.cpp:2")
+    assert (str(found.place), found.message) == ("u.cpp:2", "Test sums failed: a is false")
+
+
 def test_one_failing_line_among_hundreds_that_pass(tree):
     passes = "[pass] Error on failed load [1][1]\n" * 250
     found = failures(tree, f"{passes}[fail] Entity [a][b]\n{passes}Pass 500, Fail 1")

@@ -18,7 +18,9 @@ def test_a_green_result_is_one_line():
     warned = BuildResult(status="passed", diagnostics=[error(severity="warning")], log=LOG)
     assert render_build(warned) == f"Build passed with 1 warning. Log: {LOG.address}"
     cases = [TestCase(name="a", status="passed"), TestCase(name="b", status="skipped")]
-    assert render_tests(TestResult(build=BUILT, cases=cases)) == "1 test passed, 1 skipped (b)."
+    assert (
+        render_tests(TestResult(build=BUILT, cases=cases)) == "1 test passed, 1 skipped (b). Ran a."
+    )
 
 
 def test_a_failure_has_its_place_source_notes_and_log():

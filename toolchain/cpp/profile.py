@@ -4,15 +4,15 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
-from bus.messages.evidence import SEPARATOR, Artifact, BuildResult, TestCase, TestResult
+from bus.messages.evidence import Artifact, BuildResult, TestCase, TestResult
 from toolchain.cpp.audit.compare import audit
-from toolchain.cpp.database import read_database
-from toolchain.cpp.files import UNITS, is_code, suffix
+from toolchain.cpp.files import is_code
 from toolchain.cpp.system import BuildSystem, Launch
 from toolchain.cpp.systems import chosen
 from toolchain.cpp.testing.direct import run_directly
-from toolchain.cpp.testing.frameworks import list_cases, narrowed
+from toolchain.cpp.testing.gaps import uncompiled
 from toolchain.cpp.testing.run import LastFailures, completed
+from toolchain.cpp.testing.selection import cases_matching, known_tests, matcher
 from toolchain.cpp.testing.steps import failed_commands, test_steps
 from toolchain.findings import MESSAGE_CHARS, clip
 from toolchain.parts import Part
@@ -20,7 +20,6 @@ from toolchain.profile import Audit, Edit, Site, Unavailable
 from toolchain.transcript import Transcript
 
 STOPPED = "The build runs this test and stops there, so other targets and tests were not checked."
-SELECTED_CASES = 500  # More would not fit on a command line, so the whole program runs.
 
 
 class CppProfile:
@@ -45,29 +44,24 @@ class CppProfile:
         if build.status != "passed":
             return result
         try:
-            known, steps = self._known()
-            wanted = set(names).__contains__ if names else _matcher(filter)
+            known, steps = known_tests(self._site, self.system)
+            wanted = set(names).__contains__ if names else matcher(filter)
             if picked := [name for name in known if wanted(name)]:
                 return self._run(result, picked, steps)
-            if not names and (cases := self._cases_matching(known, steps, wanted)):
+            if not names and (
+                cases := cases_matching(self._site, self.system, known, steps, wanted)
+            ):
                 return self._run(result.model_copy(update={"narrowed": True}), list(cases), cases)
             listed = clip(", ".join(known), MESSAGE_CHARS)
-            problem = f"No test's or case's name matches. The project has {len(known)}: {listed}"
+            problem = f"No test's or case's name matches. Looked in: {listed}"
         except Unavailable as error:
             problem = str(error)
         return result.model_copy(update={"problem": problem})
 
     def audit(self, edits: Sequence[Edit], start: Callable[[], Site]) -> Audit:
+        paths = [edit.path for edit in edits]
         found = audit(self._site.root, edits, self.system, lambda: self._system_for(start()))
-        return replace(found, uncompiled=self._uncompiled(edits))
-
-    def _uncompiled(self, edits: Sequence[Edit]) -> list[str]:
-        units = [e.path for e in edits if e.after is not None and suffix(e.path) in UNITS]
-        try:
-            known = read_database(self._site, self.system) if units else {}
-        except Unavailable:  # With no compile database, nothing can be said.
-            return []
-        return [path for path in units if path not in known]
+        return replace(found, uncompiled=uncompiled(self._site, self.system, paths))
 
     def _keep(self, content: bytes, summary: str) -> Artifact:
         self._latest_log = content
@@ -96,28 +90,6 @@ class CppProfile:
         stopped = result.model_copy(update={"build": built, "problem": STOPPED})
         tested = self._run(stopped, list(steps), steps)
         return tested if tested.named("failed") else result
-
-    def _known(self) -> tuple[list[str], dict[str, Launch]]:
-        """The build system's tests, or else those that are steps of the build."""
-        try:
-            return self.system.test_names(), {}
-        except Unavailable:
-            if steps := {step.name: step.launch for step in test_steps(self._site, self.system)}:
-                return list(steps), steps
-            raise
-
-    def _cases_matching(
-        self, known: list[str], steps: Mapping[str, Launch], wanted: Callable[[str], object]
-    ) -> dict[str, Launch]:
-        found = {}
-        for name in known:
-            launch = steps.get(name) or self.system.launch(name)
-            if launch is None or any(word.endswith(name) for word in launch.argv[1:]):
-                continue  # A discovered test is one case, and its name did not match.
-            listed = list_cases(self._site, launch)
-            if cases := [c for c in listed if wanted(c) or wanted(f"{name}{SEPARATOR}{c}")]:
-                found[name] = narrowed(launch, cases) if len(cases) <= SELECTED_CASES else launch
-        return found
 
     def _run(
         self, result: TestResult, names: list[str], direct: Mapping[str, Launch]
@@ -161,10 +133,3 @@ def system_of(site: Site, parts: Sequence[Part]) -> BuildSystem | None:
             own = part.site(site)
             return chosen(own.root, own.settings).adapter_class()(own)
     return None
-
-
-def _matcher(pattern: str) -> Callable[[str], object]:
-    try:
-        return re.compile(pattern).search
-    except re.error as error:
-        raise Unavailable(f"The filter is not a regular expression: {error}.") from error

@@ -3,7 +3,7 @@
 import re
 
 from toolchain.checks import Case
-from toolchain.cpp.audit.tokens import Token, closing, live_tokens, statement_end
+from toolchain.cpp.audit.tokens import Token, closing, live_tokens, preprocessed, statement_end
 from toolchain.cpp.files import words
 
 CASE = re.compile(r"(?!\w*SUITE)[A-Z_]*(?:TEST|SCENARIO)[A-Z_]*")
@@ -35,6 +35,11 @@ def read_cases(path: str, content: bytes) -> list[Case]:
             outside.append(tokens[index])
             index += 1
     return [*cases, _case(path, "", [], outside)]
+
+
+def case_starts(text: str) -> list[Token]:
+    tokens = preprocessed(text)
+    return [t for index, t in enumerate(tokens) if CASE.fullmatch(t.text) and _body(tokens, index)]
 
 
 def _body(tokens: list[Token], index: int) -> int:

@@ -25,10 +25,11 @@ CLOSERS = {"(": ")", "{": "}", "[": "]"}
 class Token(NamedTuple):
     text: str  # A whole directive is one token.
     guards: frozenset[str]  # The conditions of the #if blocks around it.
+    line: int
 
 
 def live_tokens(content: bytes) -> list[Token]:
-    return _reachable(_preprocessed(text_of(content)))
+    return _reachable(preprocessed(text_of(content)))
 
 
 def closing(tokens: list[Token], start: int) -> int:
@@ -47,19 +48,20 @@ def statement_end(tokens: list[Token], index: int) -> int:
     return min(index, len(tokens) - 1)
 
 
-def _preprocessed(text: str) -> list[Token]:
+def preprocessed(text: str) -> list[Token]:
     tokens: list[Token] = []
     conditions: list[str] = []
     guards: frozenset[str] = frozenset()
-    dead = False
+    dead, line, counted = False, 1, 0
     for match in TOKEN.finditer(text):
+        line, counted = line + text.count("\n", counted, match.start()), match.start()
         word = match["text"]
         if match["directive"]:
             directive = " ".join(COMMENT.sub(" ", match["directive"][1:]).split())
             word = None if _follow(conditions, directive) else f"#{directive}"
             guards, dead = frozenset(filter(None, conditions)), any(map(NEVER.match, conditions))
         if word and not dead:
-            tokens.append(Token(word, guards))
+            tokens.append(Token(word, guards, line))
     return tokens
 
 

@@ -1,10 +1,11 @@
 """Reads CMakeCache.txt, and tells its options apart by their names."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from toolchain.cpp.cmake.language import CONDITIONS
 from toolchain.cpp.files import words
 from toolchain.cpp.system import is_true
 from toolchain.findings import read_text
@@ -12,6 +13,7 @@ from toolchain.findings import read_text
 ENTRY = re.compile(r"^([\w.+-]+):(\w+)=(?:'(.*[ \t])'|(.*))$", re.MULTILINE)
 SWITCH = r"(?:(?:\w+_)?(?:BUILD|ENABLE|WITH)_?|{project}_)?(?:{part})"
 TESTS = r"(?:UNIT_?)?TEST(?:S|ING)?"
+ALL_TESTS = r"(?:\w+_)?(?:RUN|ENABLE)_ALL_TESTS"
 EXTRAS = r"BENCH(?:MARK(?:S|ING)?)?|(?:EXAMPLE|SAMPLE|DEMO|DOC|FUZZER)S?|DOCUMENTATION|DOXYGEN"
 NEGATIONS = frozenset({"no", "not", "skip", "disable", "without"})
 
@@ -27,7 +29,15 @@ def read_cache(folder: Path) -> dict[str, Variable]:
 
 
 def test_switches(cache: Mapping[str, Variable], on: bool) -> set[str]:
-    return _switches(cache, TESTS, on)
+    return _switches(cache, f"{TESTS}|{ALL_TESTS}", on)
+
+
+def unset_switches(
+    script: Iterable[tuple[str, list[str]]], cache: Mapping[str, Variable]
+) -> set[str]:
+    """Those for the whole suite that are not on. A script may ask for one and never declare it."""
+    asked = {word.strip("${}") for name, words in script if name in CONDITIONS for word in words}
+    return _switches(dict.fromkeys(asked, Variable("", "")) | dict(cache), ALL_TESTS, False) & asked
 
 
 def extra_switches(cache: Mapping[str, Variable]) -> set[str]:

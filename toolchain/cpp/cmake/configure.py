@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 
 from toolchain.cpp import ccache
-from toolchain.cpp.cmake.cache import extra_switches, read_cache, test_switches
+from toolchain.cpp.cmake.cache import extra_switches, read_cache, test_switches, unset_switches
 from toolchain.cpp.cmake.cures import lacks_something, with_cure
 from toolchain.cpp.cmake.folder import Folder
 from toolchain.cpp.cmake.language import commands
@@ -117,10 +117,15 @@ class Configure:
 
     def _test_switches(self) -> set[str]:
         """The options for tests that are off, other than those of the libraries that it holds."""
-        off = test_switches(read_cache(self._site.build_root), on=False)
-        return off & self._own_options() if off else set()
+        cache, own = read_cache(self._site.build_root), self._own_commands()
+        declared = {
+            arguments[0]
+            for name, arguments in own
+            if arguments and (name.endswith("option") or (name == "set" and "BOOL" in arguments))
+        }
+        return test_switches(cache, on=False) & declared | unset_switches(own, cache)
 
-    def _own_options(self) -> set[str]:
+    def _own_commands(self) -> list[tuple[str, list[str]]]:
         scripts = {
             path: list(commands(read_text(self._site.root / path)))
             for path in configured_inputs(self._site.build_root)
@@ -131,13 +136,8 @@ class Configure:
             for path, found in scripts.items()
             if os.path.dirname(path) and any(name == "project" for name, _ in found)
         )
-        return {
-            arguments[0]
-            for path, found in scripts.items()
-            if not path.startswith(libraries)
-            for name, arguments in found
-            if arguments and (name.endswith("option") or (name == "set" and "BOOL" in arguments))
-        }
+        own = (found for path, found in scripts.items() if not path.startswith(libraries))
+        return [command for found in own for command in found]
 
 
 def _no_compiler(variable: str) -> str:

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from persistence.layout import PROJECT_FILE
 from persistence.settings.project_file import BuildSettings
-from toolchain.cpp.cmake.cache import Variable, read_cache, test_switches
+from toolchain.cpp.cmake.cache import Variable, read_cache, test_switches, unset_switches
+from toolchain.cpp.cmake.language import commands
 from toolchain.cpp.cmake.plan import UNDISCOVERED, generated_commands
 from toolchain.findings import read_text
 from toolchain.profile import Unavailable
@@ -76,6 +77,7 @@ class UsersTree:
             and (self.source.resolve(), self.made_at.resolve()) == (root, self.path)
             and (self.path / build_file).is_file()
             and os.path.isfile(self.value("CMAKE_COMMAND"))
+            and not unset_switches(commands(read_text(root / "CMakeLists.txt")), self.variables)
             and (not test_switches(self.variables, on=False) or any(self._test_words()))
         )
 

@@ -55,11 +55,14 @@ def with_evidence(site: Site, launch: Launch, case: TestCase) -> TestCase:
     else:
         what = f"{'a child process ' if children else ''}{crash(session, stacks[0])}"
         findings = [stop_finding(stacks[0], said.message if said else what)]
+        if session.signal == "SIGABRT" and not said:  # Perhaps by a watchdog, over a hang.
+            waiting = [stack for stack in stacks[1:] if stack.wait and stack.own]
+            findings += thread_findings([stacks[0], *waiting], "meanwhile ") if waiting else []
     if _replaced(first, said):
         findings[0].notes += [note for note in first.notes if note.startswith("output: ")]
     new = [tree.diagnostic(finding, case.name) for finding in findings]
-    if hung:  # Where a busy loop is caught differs from run to run.
-        new = [found.model_copy(update={"signature": first.signature}) for found in new]
+    signature = (first if hung else new[0]).signature  # Where threads are differs from run to run.
+    new = [found.model_copy(update={"signature": signature}) for found in new]
     kept = [found for found in (first, *rest) if not _replaced(found, said)]
     # A child may have been meant to crash, so a check that has failed comes first.
     checks_first = case.ending == "exit" and any(found.path for found in kept)
@@ -85,7 +88,11 @@ def thread_findings(stacks: list[Stack], opening: str) -> list[Finding]:
         many = len(stack.threads) > 1
         who = f"each of {len(stack.threads)} threads" if many else "a thread"
         what = f"{'' if findings else opening}{who} {stack.wait or 'is'}"
-        findings.append(stop_finding(stack, what))
+        findings.append(finding := stop_finding(stack, what))
+        if stack.wait and stack.own:  # The library's frames say no more than `wait` does.
+            finding.notes = stack.notes(with_library=False)
+            # Many projects wait through one wrapper, so its caller tells the threads apart.
+            finding.message += "".join(f", from {frame.place}" for frame in stack.own[1:2])
     if more := groups[THREAD_GROUPS:]:
         findings[-1].notes.append(f"{len(more)} more stacks")
     return findings

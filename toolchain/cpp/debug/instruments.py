@@ -21,6 +21,7 @@ RUN_SECONDS = 20  # Then a program is taken to hang.
 SANITIZED_SECONDS = 120  # A sanitizer slows a program many times over.
 ANSWER_CHARS = 3000  # The artifact has the rest.
 SAID_CHARS = 600
+STACKS_CHARS = ANSWER_CHARS - SAID_CHARS - 100
 VALUE_CHARS = 400
 SANITIZERS = {
     "asan": ("-fsanitize=address",),
@@ -30,8 +31,12 @@ SANITIZERS = {
 }
 AT_BREAKPOINT = re.compile(r"(?:^|hit )Breakpoint \d[\d.]*, |stop reason = breakpoint", re.M)
 CHATTER = re.compile(
-    r"^(?:\(lldb\) |\[Thread debugging|Using host libthread|Catchpoint ).*\n", re.M
+    r"^(?:\(lldb\) |\[Thread debugging|Using host libthread|\[New Thread|\[Thread .* exited|"
+    r"Catchpoint ).*\n",
+    re.M,
 )
+# From here on the debugger tells of the stop, which the stacks show better.
+STOP = re.compile(r'^(?:Thread \d\S* ".*"|Program) received signal ', re.M)
 PRELUDE = re.compile(r"(?s)\A.*?(?:Temporary catchpoint \d+ \(exec|\(lldb\) process continue).*?\n")
 ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*\x07|[()].|.)|[\0-\x08\x0b-\x1f]")
 
@@ -55,7 +60,8 @@ def inspect(site: Site, launch: Launch, question: Question) -> str:
         lines += _shown(_stop(session, stacks, at_breakpoint), tree)
     if not (stacks and at_breakpoint):
         said = CHATTER.sub("", PRELUDE.sub("", session.run)).strip()
-        lines.append(f"The run ended with:\n{said[-SAID_CHARS:]}")
+        said = STOP.split(said)[0].strip() if stacks else said
+        lines += [f"The run ended with:\n{said[-SAID_CHARS:]}"] if said else []
     return _answer(site, lines, session.log)
 
 
@@ -93,13 +99,16 @@ def _stop(session: Session, stacks: list[Stack], at_breakpoint: bool) -> list[Fi
 
 
 def _shown(findings: list[Finding], tree: Tree) -> list[str]:
-    lines = []
+    """The longest stacks lose their outermost lines until all fit."""
+    blocks = []
     for finding in findings:
         found = tree.diagnostic(finding)
-        lines.append(f"{finding.place}: {found.message}" if found.path else found.message)
+        lines = [f"{finding.place}: {found.message}" if found.path else found.message]
         lines += [f"  > {found.source}"] if found.source else []
-        lines += [f"  {note}" for note in found.notes]
-    return lines
+        blocks.append(lines + [f"  {note}" for note in found.notes])
+    while sum(len(line) + 1 for block in blocks for line in block) > STACKS_CHARS:
+        max(reversed(blocks), key=len).pop()
+    return [line for block in blocks for line in block]
 
 
 def _value(said: str) -> str:

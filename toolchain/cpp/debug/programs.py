@@ -1,25 +1,27 @@
 """Which program an investigation starts."""
 
 import os
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from toolchain.cpp.system import BuildSystem, Launch
+from toolchain.cpp.testing.selection import cases_matching, known_tests, matcher
 from toolchain.findings import MESSAGE_CHARS, clip
 from toolchain.profile import Site, Unavailable
 
 
-def launch_of_test(system: BuildSystem, pattern: str) -> Launch:
-    known = system.test_names()
-    try:
-        names = [pattern] if pattern in known else list(filter(re.compile(pattern).search, known))
-    except re.error as error:
-        raise Unavailable(f"`test` is not a regular expression: {error}.") from error
+def launch_of_test(site: Site, system: BuildSystem, pattern: str) -> Launch:
+    known, direct = known_tests(site, system)
+    names = [pattern] if pattern in known else list(filter(matcher(pattern), known))
+    if not names:
+        direct = cases_matching(site, system, known, direct, matcher(pattern))
+        names = list(direct)
     if len(names) != 1:
         listed = clip(", ".join(names or known), MESSAGE_CHARS)
-        raise Unavailable(f"Give a `command`, or a `test` that matches just one of: {listed}")
-    if launch := system.launch(names[0]):
+        raise Unavailable(
+            f"Give a `command`, or a `test` that matches (cases in) just one of: {listed}"
+        )
+    if launch := direct.get(names[0]) or system.launch(names[0]):
         return launch
     raise Unavailable("The build system does not tell how this test starts. Give a `command`.")
 

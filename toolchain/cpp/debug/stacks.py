@@ -70,7 +70,7 @@ class Stack:
     def recurses(self) -> bool:
         return max(Counter(frame.place for frame in self.own).values(), default=0) >= RECURSION
 
-    def notes(self) -> list[str]:
+    def notes(self, with_library: bool = True) -> list[str]:
         """Each of the project's lines once, however often it recurs."""
         counts = Counter(frame.place for frame in self.own)
         lines: list[str] = []
@@ -80,7 +80,7 @@ class Stack:
             lines.append(f"{f'{place}: called from' if rank else 'in'} {frame.call}{again}")
             if frame.locals and rank < FRAMES_WITH_LOCALS:
                 lines.append(f"  locals: {', '.join(frame.locals[:LOCALS])}")
-            if not rank and (inside := self.inside):
+            if with_library and not rank and (inside := self.inside):
                 lines.append(f"  stopped inside {inside[-1]} ({len(inside)} library frames)")
         if more := len(counts) - min(len(counts), FRAMES_SHOWN):
             lines.append(f"{more} more of the project's frames")

@@ -1,5 +1,6 @@
 """The lines that matter in output of no known format, such as a home-made test harness's."""
 
+import os
 import re
 from collections import deque
 
@@ -50,7 +51,13 @@ class HarnessOutput:
         return found + more
 
     def _keep(self, kind: list[Finding], text: str) -> None:
-        self._last = Finding("test", text, self._place(text))
+        place = self._place(text)
+        if place.path:  # The report begins with it.
+            spelled = (
+                rf"\S*{re.escape(os.path.basename(place.path))}(?::{place.line}|\({place.line}\))"
+            )
+            text = re.sub(rf"^{spelled}: | (?:at|in) {spelled}$", "", text)
+        self._last = Finding("test", text, place)
         kind.append(self._last)
 
     def _place(self, text: str) -> Place:
