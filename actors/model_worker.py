@@ -2,9 +2,11 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from functools import partial
 from typing import ClassVar
 
 from actors.context.assignment import assignment
+from actors.context.functions import with_functions
 from actors.context.prompts import joined, prompt, tagged
 from actors.step.ask_for import AskFor
 from actors.step.calls import Effect
@@ -14,15 +16,20 @@ from bus.messages.base import Command
 from bus.messages.builder import CompareTrees, Comparison
 from bus.messages.conversation import Notice, ToolFinished
 from bus.messages.store import Record
-from bus.messages.task import Aborted, Result, TimeExtended
+from bus.messages.task import Aborted, Result, TimeExtended, VerifierResult
 from persistence.text import brief
+from toolchain.findings import read_text
+from tools.guard.paths import searchable
 from tools.host import Interrupted
-from tools.tool import Arguments, Tool, ToolError
+from tools.masking import mask
+from tools.read import Read
+from tools.tool import Arguments, Tool, ToolError, Workspace
 
 IDLE_REPLIES = 3  # A model that only talks will not start to act.
 MAX_TURNS = 500  # Ends a model that costs nothing, and so meets no budget, and never finishes.
 EXTENSIONS = 2
 DIFF_CHARACTERS = 40_000  # In a briefing; the rest is an artifact.
+SMALL_DIFF_CHARACTERS = 8000  # Up to here, it comes with the functions around it.
 MOVED = "The machine was lost before this call ended, so it has had no effect here."
 
 
@@ -96,6 +103,11 @@ class ModelWorker(Worker):
         if not dialogue.transcript.pinned:
             method = self.job.started.methods.get(self.launch.role)
             dialogue.say(joined(assignment(self.task, self.ledger), method or ""), pinned=True)
+        if Read in tools and not dialogue.transcript.turns:
+            gates = self.task.results(VerifierResult)[-1:]
+            in_diff = [path for gate in gates for path in gate.receipt.changed]
+            words = () if self.task.created.plan else self.task.words  # A part has its own share.
+            dialogue.attach(joined(*words, self.task.created.goal), without=in_diff)
         dialogue.say(self.briefing(dialogue), self.launch.name)
 
     def _step(self, dialogue: Dialogue) -> None:
@@ -198,9 +210,15 @@ class ModelWorker(Worker):
 
     def diff(self, compare: Command, dialogue: Dialogue) -> str:
         diff = self.ask_builder(compare, Comparison).diff
+        if len(diff) < SMALL_DIFF_CHARACTERS:
+            diff = with_functions(diff, partial(_readable, dialogue.looking))
         if len(diff) > DIFF_CHARACTERS:
             whole = dialogue.looking.host.keep(diff.encode(), "the job's diff")
             shown = diff[:DIFF_CHARACTERS].rpartition("\n")[0]
             lines = shown.count("\n") + 1
             diff = f"{shown}\n[Cut after line {lines}. Read on in {whole.address}.]"
         return tagged("diff", diff.rstrip("\n") or "No file has changed.")
+
+
+def _readable(workspace: Workspace, path: str) -> str:
+    return mask(read_text(workspace.root / path)) if searchable(workspace)(path) else ""

@@ -4,6 +4,8 @@ import os
 import re
 from fnmatch import fnmatchcase
 
+from bus.messages.evidence import Receipt
+from toolchain.cpp.files import in_test_folder, named_as_test, suffix, words
 from toolchain.language import languages
 
 PUBLIC_HEADER = re.compile(
@@ -16,7 +18,14 @@ BUILD_CONFIGURATION = re.compile(
     r"|vcpkg(-configuration)?\.json|\.gitmodules)$|\.(cmake|mk|bazel|bzl|lock|sln|vcxproj)$",
     re.IGNORECASE,
 )
-SENSITIVE = re.compile(r"auth(?!or(?!i[sz]))|crypt|passw|secur|(?<![a-z])(tls|ssl)", re.IGNORECASE)
+SENSITIVE = re.compile(
+    r"o?auth[nz]?|authenticat\w+|authori[sz]\w+|(?:en|de)crypt\w*|cryptograph\w+|passw(?:or)?ds?"
+    r"|secur(?:e|ity)|d?tls|(?:open)?ssl"
+)
+# A name that only has this word in it, such as crypto_ticker, is as likely about something else.
+CRYPTO = re.compile(r"(?:lib)?crypto?(?:[_-]?(?:util|helper|impl|provider|key|hash)s?)?", re.I)
+PROSE = (".md", ".rst", ".adoc", ".txt", ".html")
+RISKY_FILES = 10
 
 
 def is_public_header(path: str) -> bool:
@@ -35,4 +44,21 @@ def is_build_configuration(path: str) -> bool:
 
 
 def is_sensitive(path: str) -> bool:
-    return bool(SENSITIVE.search(path))
+    if suffix(path) in PROSE or in_test_folder(path) or named_as_test(path):
+        return False
+    names = os.path.splitext(path)[0].split("/")
+    return any(map(SENSITIVE.fullmatch, words(path))) or any(map(CRYPTO.fullmatch, names))
+
+
+def risks(receipt: Receipt) -> list[str]:
+    """Why a panel is to review the change. Empty if one reviewer will do."""
+    paths = receipt.changed
+    header = next(filter(is_public_header, paths), "")
+    sensitive = next(filter(is_sensitive, paths), "")
+    reasons = {
+        f"{header} is a public interface": header,
+        f"the name of {sensitive} suggests security": sensitive,
+        f"it changes {len(paths)} files": len(paths) > RISKY_FILES,
+        "it weakens a test": receipt.weakened,
+    }
+    return [reason for reason, applies in reasons.items() if applies]

@@ -1,18 +1,26 @@
 """What a role would otherwise spend its first steps finding out."""
 
+import os
+import re
 from collections import defaultdict, deque
 
 from persistence.layout import Project
 from persistence.listing import list_files
 from persistence.settings.profile import stored_profile
 from toolchain.capture import Capture
+from toolchain.cpp.files import is_vendored
+from toolchain.language import languages
 from toolchain.profiles import describe
 from tools.masking import mask
 from tools.tool import Workspace
 
-LAYOUT_BYTES = 1200
+LAYOUT_BYTES = 1400
 REST_BYTES = 600  # For the bare names of the folders that are left.
 NAMES_PER_FOLDER = 30
+FEW_FOLDERS = 6  # With more, those that hold no code are only named.
+ASIDE = re.compile(
+    rb"(?:^|/)(?:docs?|examples?|samples?|scripts?|benchmarks?)(?:/|$)", re.IGNORECASE
+)
 GIT_LINES = 12
 GIT_SECONDS = 0.7  # A huge or networked checkout must not hold up the first request.
 
@@ -28,7 +36,7 @@ def _profile(project: Project) -> list[str]:
 
 
 def _layout(workspace: Workspace) -> str:
-    """One folder a line, the shallowest first, until the room is used up."""
+    """One folder a line, sources and tests first, until the room is used up."""
     root = workspace.root
     listing = list_files(root, root, lambda: workspace.host.wait([], 0))
     folders: dict[bytes, list[bytes]] = defaultdict(list)
@@ -36,16 +44,50 @@ def _layout(workspace: Workspace) -> str:
         if not (path.startswith(b".") or b"/." in path):
             folder, _, name = path.rpartition(b"/")
             folders[folder].append(name)
-    waiting = deque(sorted(folders, key=lambda folder: (folder.count(b"/"), folder)))
+    code = {folder: _code_in(folder, names) for folder, names in folders.items()}
+
+    def rank(folder: bytes) -> tuple[bool, int, bytes]:
+        depth = folder.removeprefix(b"include/").count(b"/")
+        return bool(folder) and not code[folder], depth, folder
+
+    waiting = deque(sorted(folders, key=rank))
     lines: list[bytes] = []
     while waiting and sum(map(len, lines)) < LAYOUT_BYTES:
-        names = sorted(folders[folder := waiting.popleft()])
-        if len(names) > NAMES_PER_FOLDER:
-            names[8:] = [b"... (%d files)" % len(names)]
-        lines.append(b"%s/: %s" % (folder or b".", b", ".join(names)))
+        names = folders[folder := waiting[0]]
+        if folder and not code[folder] and len(folders) > FEW_FOLDERS and any(code.values()):
+            break
+        shown = _paired(names)
+        if len(shown) > NAMES_PER_FOLDER:
+            shown = [
+                *_paired(code[folder] or names)[:NAMES_PER_FOLDER],
+                b"... (%d files)" % len(names),
+            ]
+        lines.append(b"%s/: %s" % (waiting.popleft() or b".", b", ".join(shown)))
     if waiting:
         lines.append(_rest(list(waiting)))
     return b"\n".join(lines).decode(errors="replace") or "(none)"
+
+
+def _code_in(folder: bytes, names: list[bytes]) -> list[bytes]:
+    """The product's and its tests', that is."""
+    if ASIDE.search(folder) or is_vendored(f"{os.fsdecode(folder)}/"):
+        return []
+    suffixes = tuple(suffix.encode() for one in languages().values() for suffix in one.suffixes)
+    code = [name for name in names if name.lower().endswith(suffixes)]
+    return code if len(code) * 10 >= len(names) else []  # Or it is data, with a script.
+
+
+def _paired(names: list[bytes]) -> list[bytes]:
+    """A source and its header become `name.{cc,h}`."""
+    endings: dict[bytes, list[bytes]] = defaultdict(list)
+    for stem, ending in map(os.path.splitext, sorted(names)):
+        endings[stem if ending else stem + b"/"].append(ending)
+    return [
+        b"%s.{%s}" % (stem, b",".join(one[1:] for one in its))
+        if its[1:]
+        else stem.rstrip(b"/") + its[0]
+        for stem, its in endings.items()
+    ]
 
 
 def _rest(folders: list[bytes]) -> bytes:

@@ -67,6 +67,8 @@ class Hearing:
                     tagged("user_ran", f"{ran.tool} {ran.command}\n{ran.output.text}"), ran.id
                 )
         self._voice.say(text, spoke.id, *events, pinned=True, images=spoke.images)
+        if self._ledger.direct:
+            self._dialogue.attach(spoke.text)
 
     def tell_news(self, job: Job) -> bool:
         """Pass on one thing that the model has not heard. False if there is none."""

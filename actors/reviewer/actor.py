@@ -10,7 +10,8 @@ from actors.step.dialogue import Dialogue
 from bus.messages.analysis import RunAnalysis
 from bus.messages.base import Cancel
 from bus.messages.builder import Inquired, ShowChanges
-from bus.messages.task import Finding, ReviewerResult
+from bus.messages.task import Finding, ReviewerResult, VerifierResult
+from toolchain.interfaces import risks
 from tools.catalog import REVIEWING
 from tools.guard.commands import admit_build
 from tools.guard.verdicts import Denied
@@ -54,9 +55,11 @@ class Reviewer(ModelWorker):
         if isinstance(outcomes[-1], ReviewerResult):  # Those on a panel judge on their own.
             outcomes.pop()
         history, diff = describe_results(outcomes), self.diff_so_far(dialogue)
+        gates = self.task.results(VerifierResult)[-1:]
+        why = " and ".join(reason for gate in gates for reason in risks(gate.receipt))
         if started.specialist:
-            return joined(history, diff, prompt("reviewer/seat"))
-        share = prompt("reviewer/panel") if started.purpose == "panel" else ""
+            return joined(history, diff, prompt("reviewer/seat", why=why))
+        share = prompt("reviewer/panel", why=why) if started.purpose == "panel" else ""
         return joined(history, diff, self._analysis(self.start_tree, dialogue), checks, share)
 
     def _analysis(self, start_tree: str, dialogue: Dialogue) -> str:

@@ -15,12 +15,11 @@ from bus.messages.task import (
     Specialist,
     VerifierResult,
 )
-from toolchain.interfaces import is_public_header, is_sensitive
+from toolchain.interfaces import risks
 
 DEBUG_ROUNDS = 3
 REVIEW_ROUNDS = 3  # So two repairs.
 MERGE_ROUNDS = 3
-RISKY_FILES = 10
 
 
 def change_step(task: Task) -> Start | End:
@@ -71,12 +70,6 @@ def next_panelist(task: Task, panel: Sequence[Specialist]) -> Start | None:
     return next((Start("reviewer", "panel", one) for one in panel if one.name not in asked), None)
 
 
-def is_risky(receipt: Receipt) -> bool:
-    paths = receipt.changed
-    delicate = any(is_public_header(path) or is_sensitive(path) for path in paths)
-    return delicate or len(paths) > RISKY_FILES or bool(receipt.weakened)
-
-
 def _after_gate(receipt: Receipt, task: Task) -> Start | End:
     if receipt.verdict == "failed":
         return _debug(task, " ".join(receipt.reasons))
@@ -86,7 +79,7 @@ def _after_gate(receipt: Receipt, task: Task) -> Start | End:
         return Start("debugger")
     if not receipt.changed:
         return _accept(task)
-    return Start("reviewer", "panel" if is_risky(receipt) else "")
+    return Start("reviewer", "panel" if risks(receipt) else "")
 
 
 def _accept(task: Task) -> Start | End:

@@ -4,10 +4,11 @@ A step is one `ask`, then `calls.answer_next` for each call in the reply. `recor
 the journal, and `compaction` keeps the whole within the model's window.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cache
 
 from actors.context.assembly import Context, assemble, rule_news
+from actors.context.named import named_files
 from actors.context.prompts import joined, prompt
 from actors.context.rules import Rules
 from actors.ledger import Job
@@ -35,6 +36,7 @@ from bus.messages.job import JobPaused
 from persistence.layout import Project
 from tools.host import Interrupted
 from tools.mcp import Mcp
+from tools.read import Read
 from tools.tool import Arguments, Workspace
 
 ABOUT_CHARACTERS = 2000  # Of a request, to look up what is known about it.
@@ -119,6 +121,17 @@ class Dialogue:
         )
         self.recorder.commit(*along, message)
         self.may_be_asking = False
+
+    def attach(self, request: str, without: Collection[str] = ()) -> None:
+        """Saves the round of reading the files that it names, unless a hook has a say in reads."""
+        found = named_files(request, self.looking, without)
+        if found.text and not any(
+            self.hooks.watch(Read.parse({"path": path})) for path in found.seen
+        ):
+            name, position = self.conversation, self.transcript.position
+            self.recorder.commit(
+                MessageAdded(conversation=name, position=position, text=found.text, seen=found.seen)
+            )
 
     def ask(self, job: Job, task: str = "", tier: str = "") -> None:
         """Returns with a reply, room for another try, or the job paused. Else it raises."""

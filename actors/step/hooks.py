@@ -86,6 +86,9 @@ class Hooks:
     def settled(self, key: str) -> HookRan:
         return HookRan(conversation=self._conversation, key=key, settled=True)
 
+    def watch(self, tool: Tool) -> bool:
+        return bool(self._concerning("before_tool", tool) or self._concerning("after_tool", tool))
+
     def _concerning(self, moment: Moment, tool: Tool) -> list[Hook]:
         return [hook for hook in self.of(moment) if concerns(hook, tool)]
 

@@ -81,6 +81,7 @@ class Transcript:
                 self.summary = step
             case MessageAdded():
                 self.news.append(step)
+                self._see(step.seen, step.position)
                 if step.pinned:
                     self.pinned[step.position] = step.text
                 if step.told:
@@ -112,10 +113,8 @@ class Transcript:
                 self.intents[step.call] = step
             case ToolFinished():
                 self.news.append(step)
-                self.seen.update(step.output.seen)
+                self._see(step.output.seen, step.position)
                 self.background.update(step.output.background)
-                for path in step.output.seen:
-                    self._touch(path, step.position)
                 for call in [call for call in self.unanswered if call["id"] == step.call]:
                     self.unanswered.remove(call)
                     self.conduct.note(call, step, ends_round=not self.unanswered)
@@ -137,6 +136,11 @@ class Transcript:
             if at < max(epoch.cut, epoch.trimmed_to):  # The model no longer has its content.
                 self.seen.pop(path, None)
         self.news.append(epoch)
+
+    def _see(self, seen: dict[str, str], position: int) -> None:
+        self.seen.update(seen)
+        for path in seen:
+            self._touch(path, position)
 
     def _touch(self, path: str, position: int) -> None:
         self.touched[path] = position

@@ -122,6 +122,7 @@ class MessageAdded(Turn):
     pinned: bool = False  # The user's words, or a task: no summary replaces it.
     told: Told | None = None
     images: list[Image] = []
+    seen: dict[str, str] = {}  # The files that it shows whole, as in `ToolOutput`.
 
 
 class ModelReplied(Turn):

@@ -80,7 +80,9 @@ class Air:
         return Act(call("edit", path=path, old_string=old, new_string=new), (path,))
 
     def test(self, passing):
-        return Act(call("test"), (f"{passing} passed", *STACK) if passing < 4 else ("4 tests passed",))
+        return Act(
+            call("test"), (f"{passing} passed", *STACK) if passing < 4 else ("4 tests passed",)
+        )
 
     def stack(self):
         return []  # It came with the test's result.
