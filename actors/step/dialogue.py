@@ -126,7 +126,7 @@ class Dialogue:
         """Saves the round of reading the files that it names, unless a hook has a say in reads."""
         found = named_files(request, self.looking, without)
         if found.text and not any(
-            self.hooks.watch(Read.parse({"path": path})) for path in found.seen
+            self.calls.hooks.watch(Read.parse({"path": path})) for path in found.seen
         ):
             name, position = self.conversation, self.transcript.position
             self.recorder.commit(
