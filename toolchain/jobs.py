@@ -49,5 +49,5 @@ def compile_jobs(site: Site) -> Iterator[int]:
         while not (taken := take_free()):
             site.progress("waiting for another build", 0, 0)
             # The runner keeps up the heartbeat, and lets the user stop the wait.
-            site.runner.run(["sleep", POLL_SECONDS], cwd=site.root, output=lambda _: None)
+            site.ask(["sleep", POLL_SECONDS])
         yield taken

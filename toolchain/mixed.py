@@ -1,6 +1,5 @@
 """The profile of a project with several parts, or with its only one in a sub-folder."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -9,7 +8,7 @@ from bus.messages.evidence import Artifact, BuildResult, TestResult
 from persistence.layout import PROJECT_FILE
 from toolchain.capture import Capture
 from toolchain.parts import Part, owner
-from toolchain.profile import Audit, Edit, Profile, Site
+from toolchain.profile import Audit, Edit, Profile, Site, as_filter
 from toolchain.rebase import Rebaser
 
 SEVERITY = ("passed", "unavailable", "failed")
@@ -49,7 +48,7 @@ class Mixed:
         builds = {part: result.build for part, result in results.items()}
         usable = {part: one for part, one in builds.items() if one.status != "unavailable"}
         build = self._merged(usable or builds)
-        asked = "|".join(f"^{re.escape(name)}$" for name in names) or filter
+        asked = as_filter(filter, names)
         if build.status != "passed":
             return TestResult(build=build, filter=asked)
         ran = [results[part] for part in usable]

@@ -10,13 +10,16 @@ That gives a `Profile` and `Analyzer`s for one `Site`. They need know nothing of
 and the core adds the folder to paths and keeps the tests' names apart.
 """
 
+import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol
 
 from bus.messages.evidence import Artifact, BuildResult, Diagnostic, TestResult, Weakening
 from persistence.settings.project_file import BuildSettings
+
+NOT_FOUND = 127  # The exit code for a program that cannot be started.
 
 
 class Unavailable(Exception):
@@ -43,7 +46,7 @@ class Runner(Protocol):
         """Run a program to its end, with no input; nothing that it started outlives the call.
 
         `output` gets stdout and stderr, merged, as they come. `env` adds to the inherited
-        environment. A program that cannot be started exits with 127.
+        environment. A program that cannot be started exits with `NOT_FOUND`.
         """
 
 
@@ -70,6 +73,23 @@ class Site:
         Where it is not `root` it can only be read, and its code must not be what is tested.
         """
         return self.origin or self.root
+
+    def resolved(self) -> "Site":
+        return replace(self, root=self.root.resolve(), build_root=self.build_root.resolve())
+
+    def ask(
+        self,
+        argv: Sequence[str],
+        env: Mapping[str, str] | None = None,
+        timeout: float | None = None,
+        cwd: Path | None = None,
+    ) -> tuple[Exit, str]:
+        """Run a query, whose output is wanted whole and belongs in no log."""
+        said = bytearray()
+        ended = self.runner.run(
+            argv, cwd=cwd or self.root, output=said.extend, env=env, timeout=timeout
+        )
+        return ended, said.decode(errors="replace")
 
 
 @dataclass(frozen=True)
@@ -104,6 +124,11 @@ class Profile(Protocol):
 
         `start` lays out the starting tree, which takes time. `edits` has every kind of file.
         """
+
+
+def as_filter(filter: str, names: Sequence[str]) -> str:
+    """What a call of `Profile.test` asks for, as its result states it."""
+    return "|".join(f"^{re.escape(name)}$" for name in names) or filter
 
 
 class Analyzer(Protocol):

@@ -7,7 +7,6 @@ import signal
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -36,7 +35,7 @@ Reader = Callable[[str], None]
 
 class Adapter(ABC):
     def __init__(self, site: Site) -> None:
-        self.site = replace(site, root=site.root.resolve(), build_root=site.build_root.resolve())
+        self.site = site.resolved()
         self.root = self.site.root
         self.launches: dict[str, Launch] = {}
 
@@ -89,10 +88,9 @@ class Adapter(ABC):
         return BuildResult(status="failed", diagnostics=list(map(self.tree.diagnostic, findings)))
 
     def ask(self, argv: Sequence[str]) -> tuple[int, str]:
-        """The exit code and output of a query, which belongs in no log."""
-        said: list[bytes] = []
-        ended = self.site.runner.run(argv, cwd=self.root, output=said.append, env=ENVIRONMENT)
-        return ended.code, b"".join(said).decode(errors="replace")
+        """The exit code and output of a query."""
+        ended, said = self.site.ask(argv, ENVIRONMENT)
+        return ended.code, said
 
     def run_suite(
         self, argv: Sequence[str], transcript: Transcript, read: Reader, env: Mapping[str, str]
@@ -114,6 +112,12 @@ class Adapter(ABC):
         if crash := next((one for one in CRASHES if code in (-one, SIGNALLED + one)), None):
             return output.failed(name, seconds, f"crashed with {crash.name}", abnormal=True)
         return output.failed(name, seconds, "failed by its exit code")
+
+    def judged_suite(
+        self, name: str, output: TestOutput, code: int | None, seconds: float
+    ) -> list[TestCase]:
+        """Of what `run_suite` ran, whose exit code may have lost a failure."""
+        return [self.judged(name, output, 1 if code == 0 and output.saw_failure else code, seconds)]
 
     def write_compile_commands(self, compiles: Iterable[tuple[Path, str, list[str]]]) -> Path:
         """From the folder, the source and the arguments of each."""

@@ -14,14 +14,13 @@ from toolchain.cpp.files import suffix
 from toolchain.cpp.output.tests import TestOutput
 from toolchain.cpp.shell import Command, commands, entries, lines_of
 from toolchain.cpp.system import Launch, Plan
-from toolchain.profile import Unavailable
+from toolchain.profile import NOT_FOUND, Unavailable
 from toolchain.transcript import Transcript
 
 NAME = "build.test"
 PROJECT_SUFFIXES = (".sln", ".vcxproj", ".props", ".targets", ".mk", ".cmake")
 PROJECT_NAMES = ("xmake.lua", "SConstruct", "premake5.lua", "Makefile", "CMakeLists.txt")
 SCRIPTS = (".sh", ".bash")
-NOT_FOUND = 127
 # What XMake puts before the first line of a compiler's or a test's output.
 RELAYED = re.compile(r"^(?:(?:error|warning): (?=\S+:\d+:\d+: |\S+: In |In file)|std(?:out|err): )")
 
@@ -53,7 +52,7 @@ class Custom(Adapter):
         code, took = self.run_suite(
             argv, transcript, _plain(output.read), self._variables(self.site.jobs)
         )
-        return [self.judged(NAME, output, 1 if code == 0 and output.saw_failure else code, took)]
+        return self.judged_suite(NAME, output, code, took)
 
     def plan(self) -> Plan | None:
         return None  # A command tells nothing of what it builds.

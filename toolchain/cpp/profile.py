@@ -16,7 +16,7 @@ from toolchain.cpp.testing.selection import cases_matching, known_tests, matcher
 from toolchain.cpp.testing.steps import failed_commands, test_steps
 from toolchain.findings import MESSAGE_CHARS, clip
 from toolchain.parts import Part
-from toolchain.profile import Audit, Edit, Site, Unavailable
+from toolchain.profile import Audit, Edit, Site, Unavailable, as_filter
 from toolchain.transcript import Transcript
 
 STOPPED = "The build runs this test and stops there, so other targets and tests were not checked."
@@ -37,7 +37,7 @@ class CppProfile:
 
     def test(self, filter: str = "", names: Sequence[str] = ()) -> TestResult:
         build, failed_steps = self._build("")
-        asked = "|".join(f"^{re.escape(name)}$" for name in names) or filter
+        asked = as_filter(filter, names)
         result = TestResult(build=build, filter=asked)
         if failed_steps:
             return self._stopped(result, failed_steps)

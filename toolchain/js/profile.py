@@ -18,10 +18,10 @@ from toolchain.js.modules import link_modules
 from toolchain.js.output import failure, findings, read_node, read_vitest
 from toolchain.js.package import Package, cure_for
 from toolchain.own import own_folder, write_own
-from toolchain.profile import Exit, Site, Unavailable
+from toolchain.profile import NOT_FOUND, Exit, Site, Unavailable
 from toolchain.suites.audit import Reader, table
 from toolchain.suites.files import own_files
-from toolchain.suites.profile import NOT_FOUND, Selection, SuiteProfile, ask, exit_findings
+from toolchain.suites.profile import Selection, SuiteProfile, ask, exit_findings
 from toolchain.suites.results import Results, events
 from toolchain.transcript import Transcript
 
@@ -81,15 +81,8 @@ class JsProfile(SuiteProfile):
         if not shutil.which("tsc", path=self.variables["PATH"]):
             raise Unavailable(f"tsc is not installed. Run `{self._manager} add -D typescript`.")
         memory = f"{self._folder}/tsbuildinfo"  # It goes by hashes.
-        return [
-            "tsc",
-            "--noEmit",
-            "--pretty",
-            "false",
-            "--incremental",
-            "--tsBuildInfoFile",
-            memory,
-        ]
+        options = ["--noEmit", "--pretty", "false", "--incremental", "--tsBuildInfoFile", memory]
+        return ["tsc", *options]
 
     def compile(self, target: str, transcript: Transcript) -> list[Finding]:
         try:

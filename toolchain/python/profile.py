@@ -9,13 +9,13 @@ from pathlib import Path, PurePosixPath
 
 from toolchain.findings import Finding, Place
 from toolchain.own import write_own
-from toolchain.profile import Audit, Edit, Site, Unavailable
+from toolchain.profile import NOT_FOUND, Audit, Edit, Site, Unavailable
 from toolchain.python.environment import Environment
 from toolchain.python.language import PYTHON
 from toolchain.python.output import RUNNER, read_events, traceback
 from toolchain.suites.audit import Reader
 from toolchain.suites.files import in_test_folder, own_files
-from toolchain.suites.profile import NOT_FOUND, Selection, SuiteProfile, exit_findings
+from toolchain.suites.profile import Selection, SuiteProfile, exit_findings
 from toolchain.suites.results import Results, events
 from toolchain.transcript import Transcript
 

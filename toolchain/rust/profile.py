@@ -10,11 +10,11 @@ from typing import NamedTuple
 from bus.messages.evidence import Diagnostic
 from toolchain.findings import Finding
 from toolchain.jobs import compile_jobs
-from toolchain.profile import Site, Unavailable
+from toolchain.profile import NOT_FOUND, Site, Unavailable
 from toolchain.rust.language import RUST
 from toolchain.rust.output import STARTS, Harness, findings
 from toolchain.suites.audit import Reader
-from toolchain.suites.profile import NOT_FOUND, Selection, SuiteProfile, ask, exit_findings
+from toolchain.suites.profile import Selection, SuiteProfile, ask, exit_findings
 from toolchain.suites.results import Results
 from toolchain.transcript import Transcript
 

@@ -5,20 +5,17 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
-from pathlib import PurePosixPath
 
 from bus.messages.evidence import SEPARATOR, BuildResult, TestCase, TestResult
 from toolchain.findings import Finding, Tree
 from toolchain.flaky import RERUN_SECONDS, may_be_flaky, with_rerun
 from toolchain.language import Language
-from toolchain.profile import Audit, Edit, Exit, Site, Unavailable
+from toolchain.profile import Audit, Edit, Exit, Site, Unavailable, as_filter
 from toolchain.suites.audit import Reader, audit
 from toolchain.suites.results import MESSAGE_LINES, Results
 from toolchain.transcript import Transcript
 
 LISTED = 30  # Of errors, and of warnings.
-NOT_FOUND = 127
 
 
 @dataclass(frozen=True)
@@ -39,7 +36,7 @@ class SuiteProfile(ABC):
     no_tests: str  # The cure for a project that has none.
 
     def __init__(self, site: Site) -> None:
-        self.site = replace(site, root=site.root.resolve(), build_root=site.build_root.resolve())
+        self.site = site.resolved()
         self.root = self.site.root
         self.tree = Tree(self.root, self.root)
 
@@ -59,9 +56,7 @@ class SuiteProfile(ABC):
         yield
 
     def is_source(self, path: str) -> bool:
-        globs = (*self.language.manifests, *self.language.configuration)
-        name = PurePosixPath(path).name
-        return self.language.is_code(path) or any(fnmatchcase(name, glob) for glob in globs)
+        return self.language.claims(path)
 
     def build(self, target: str = "") -> BuildResult:
         transcript = Transcript(self.site)
@@ -86,7 +81,7 @@ class SuiteProfile(ABC):
         )
 
     def test(self, filter: str = "", names: Sequence[str] = ()) -> TestResult:
-        asked = "|".join(f"^{re.escape(name)}$" for name in names) or filter
+        asked = as_filter(filter, names)
         result = TestResult(build=self.build(), filter=asked)
         if result.build.status != "passed":
             return result
@@ -146,9 +141,8 @@ def exit_findings(ended: Exit, found: list[Finding], output: Sequence[str]) -> l
 def ask(
     site: Site, argv: Sequence[str], env: Mapping[str, str], seconds: float | None = None
 ) -> tuple[int, list[str]]:
-    """The exit code and the lines of a query, which belongs in no log."""
-    said = bytearray()
-    ended = site.runner.run(argv, cwd=site.root, output=said.extend, env=env, timeout=seconds)
+    """The exit code and the lines of a query."""
+    ended, said = site.ask(argv, env, seconds)
     if ended.timed_out:
         raise Unavailable("it ran out of time")
-    return ended.code, said.decode(errors="replace").split("\n")
+    return ended.code, said.split("\n")

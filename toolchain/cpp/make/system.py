@@ -67,12 +67,7 @@ class Make(Adapter):
         self._freshness.record()
         if run.launch:
             self.launches = {names[0]: run.launch}
-        code = code and (run.code or code)
-        return [
-            self.judged(
-                names[0], run.output, 1 if code == 0 and run.output.saw_failure else code, seconds
-            )
-        ]
+        return self.judged_suite(names[0], run.output, code and (run.code or code), seconds)
 
     def plan(self) -> Plan | None:
         try:

@@ -109,15 +109,14 @@ def _relink(site: Site, folder: Path, link: str, output: str) -> None:
     link = link.replace("$(CMAKE_COMMAND)", cmake).replace("$(VERBOSE)", "")
     script = f"{link} && touch -c -t 200001010000 {shlex.quote(str(folder / output))}"
     # If this fails the step is not recognised, and the build's own error stands.
-    site.runner.run(["sh", "-c", script], cwd=folder, output=lambda _: None)
+    site.ask(["sh", "-c", script], cwd=folder)
 
 
 def _ninja(site: Site, folder: Path, tool: str) -> str:
     cached = re.search(r"^CMAKE_MAKE_PROGRAM:\w+=(.+)", read_text(folder / "CMakeCache.txt"), re.M)
     program = cached[1] if cached else shutil.which("ninja") or "ninja"
-    said: list[bytes] = []
-    ended = site.runner.run([program, "-t", tool], cwd=folder, output=said.append)
-    return "" if ended.code else b"".join(said).decode(errors="replace")
+    ended, said = site.ask([program, "-t", tool], cwd=folder)
+    return "" if ended.code else said
 
 
 def _launches(command: str, folder: Path) -> Iterator[Launch]:
