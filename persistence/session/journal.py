@@ -8,6 +8,7 @@ from pathlib import Path
 
 import apsw
 
+import bus.codec  # noqa: F401 - it imports every message type, and so fills `TYPES`.
 from bus.messages.base import TYPES, Envelope, Event, Message
 from bus.messages.conversation import Budget, Step, Usage
 from bus.messages.evidence import Artifact

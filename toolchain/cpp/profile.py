@@ -1,6 +1,5 @@
 """The C++ profile, on whichever build system the project uses."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
