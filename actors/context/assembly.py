@@ -2,13 +2,12 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from actors.context.facts import project_facts
 from actors.context.history import clipped
 from actors.context.prompts import joined, prompt, tagged
-from actors.context.rules import project_text
+from actors.context.rules import TERMS_FILE
 from bus.messages.conversation import Told
 from tools.tool import Workspace
 
@@ -33,17 +32,16 @@ class Context(NamedTuple):
 
 def assemble(
     workspace: Workspace,
-    checkout: Path,
     rules: Mapping[str, str],
     remembered: Mapping[str, str],
     session: Sequence[str],
 ) -> Context:
-    texts = {"terms": project_text(checkout, "CONTEXT.md"), "project": project_facts(workspace)}
+    texts = {"terms": rules.get(TERMS_FILE, ""), "project": project_facts(workspace)}
     layers = {
         name: tagged(name, _bounded(text, BUDGETS[name]))
         for name, text in (texts | dict(remembered)).items()
     }
-    layers["rules"] = _rules(rules, "Follow them.")
+    layers["rules"] = _rules({n: t for n, t in rules.items() if n != TERMS_FILE}, "Follow them.")
     if session:
         words = users_words(session, BUDGETS["session"], "history:main")
         layers["session"] = tagged("session", joined(prompt("context/session"), words))
@@ -57,6 +55,8 @@ def rule_news(rules: Mapping[str, str], known: Mapping[str, str]) -> Context | N
     if now == known:
         return None
     changed = {name: rules[name] for name in now if now[name] != known.get(name)}
+    if TERMS_FILE in changed:
+        changed[TERMS_FILE] = _bounded(changed[TERMS_FILE], BUDGETS["terms"])
     gone = [name for name in known if name not in now]
     text = joined(
         _rules(changed, "They hold from now on, in place of any earlier version."),

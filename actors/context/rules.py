@@ -16,6 +16,7 @@ from tools.tool import ToolError
 
 RULE_FILES = ("agents.md", "claude.md")
 RULE_FOLDERS = (".air/shared/rules", ".claude/rules")
+TERMS_FILE = "CONTEXT.md"  # In the root.
 FILE_BYTES = 2**20  # Keeps a stranger's file from filling memory.
 SETTLED_SECONDS = 2  # A younger file may change again without a new time.
 
@@ -36,6 +37,8 @@ class Rules:
                 text, globs = self._cached(self._files, name, self._read) or ("", [])
                 if not globs or any(g.find(file) is not None for g in globs for file in files):
                     texts.setdefault(text, name)
+        if terms := self._cached(self._files, TERMS_FILE, self._read):
+            texts.setdefault(terms[0], TERMS_FILE)
         return {printable(name): text for text, name in texts.items() if text}
 
     def _cached(

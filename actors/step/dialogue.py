@@ -201,5 +201,5 @@ class Dialogue:
             actor.commit(*(Notice(text=text) for text in remembered.notices))
         session = actor.ledger.earlier_words if actor.task_id else []  # Main has heard them itself.
         return assemble(
-            self.looking, self._rules.root, self._current_rules(), remembered.layers, session
+            self.looking, self._current_rules(), remembered.layers, session
         )

@@ -22,6 +22,7 @@ def test_rules_arrive_when_they_apply_and_again_when_they_change(rig):
 
     def change(request):
         (rig.root / "agents.MD").write_text("New rule.")
+        (rig.root / "CONTEXT.md").write_text("An entry has a date.")
         (rig.root / ".air/shared/rules/general.md").unlink()
         return does(call("glob", pattern="*"))
 
@@ -40,6 +41,7 @@ def test_rules_arrive_when_they_apply_and_again_when_they_change(rig):
         "Nested rule.": 1,
         "Header rule.": 2,
         "New rule.": 3,
+        "An entry has a date.": 3,
         "general.md no longer hold": 3,
     }
     for rule, first in first_in.items():
