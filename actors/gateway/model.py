@@ -83,7 +83,10 @@ class ServedModel(Model):
     def stream(self, ask: Ask, payload: Payload, answer: Answer, port: Port) -> None:
         self.prepare()
         listed = self._listed() if self.dialect.needs_listing else Listed()
-        body = payload.request(self.dialect.settings(listed))
+        settings = self.dialect.settings(listed)
+        if (temperature := self.dialect.provider.temperature) is not None:
+            settings["temperature"] = temperature
+        body = payload.request(settings)
         headers = {"X-Air-Role": ask.role}
         if ask.task:
             headers["X-Air-Task"] = quote(ask.task, safe=string.punctuation)

@@ -15,6 +15,7 @@ class Provider(Data):
     context: PositiveInt | None = None
     max_output: PositiveInt | None = None
     effort: str | None = None
+    temperature: NonNegativeFloat | None = None
     stall_seconds: PositiveFloat | None = None
 
 

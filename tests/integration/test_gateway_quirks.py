@@ -165,12 +165,14 @@ def test_anthropic_settings_follow_the_models_api():
         talk = start(server, "anthropic/claude-opus-5-6", effort="high")
         assert talk.ask().window == 1_000_000
         talk.say("On.").ask()
-        assert start(server, "anthropic/claude-haiku-4-5", effort="high").ask().window == 150_000
+        older = start(server, "anthropic/claude-haiku-4-5", effort="high", temperature=0)
+        assert older.ask().window == 150_000
     _, opus, haiku = server.bodies
     assert (opus["max_tokens"], opus["thinking"]["type"]) == (128_000, "adaptive")
     assert opus["output_config"] == {"effort": "high"}
     assert replies_in(opus)[0]["content"] == hidden
     assert not haiku.keys() & {"thinking", "output_config"}
+    assert haiku["temperature"] == 0 and "temperature" not in opus
 
 
 def test_a_silent_models_api_holds_nothing_up():
