@@ -3,6 +3,8 @@
 import re
 from typing import Literal
 
+from pydantic.json_schema import SkipJsonSchema
+
 from actors.context.assignment import progress_of
 from actors.context.prompts import joined
 from actors.context.results import describe_results, listed
@@ -28,6 +30,7 @@ class Finish(Arguments):
     status: Literal["fixed", "escalated"]
     summary: str
     root_cause: str = ""
+    correction: SkipJsonSchema[str] = ""  # Told of only along with lessons.
 
 
 class Debugger(ModelWorker):

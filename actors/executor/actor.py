@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic.json_schema import SkipJsonSchema
+
 from actors.context.assignment import progress_of, updates
 from actors.context.prompts import joined, prompt, tagged
 from actors.context.results import describe_results, listed
@@ -22,6 +24,7 @@ class Finish(Arguments):
     name = "finish"
     status: Literal["completed", "blocked", "failed"]
     summary: str
+    correction: SkipJsonSchema[str] = ""  # Told of only along with lessons.
 
 
 class Executor(ModelWorker):

@@ -46,8 +46,9 @@ def question(memory: Memory, material: Sequence[Entry]) -> str:
 
 
 def _shown(entry: Entry) -> str:
-    if entry.kind == "request":
-        return tagged("user_said", f"id: {entry.id}\n{brief(entry.text, MESSAGE_CHARACTERS)}")
+    if entry.kind != "repair":
+        tag = "user_said" if entry.kind == "request" else entry.kind
+        return tagged(tag, f"id: {entry.id}\n{brief(entry.text, MESSAGE_CHARACTERS)}")
     cause, diff = entry.detail["root_cause"], entry.detail["diff"]
     return tagged("repair", f"id: {entry.id}\n{entry.text}\nCause: {cause}\n{diff}")
 
@@ -57,7 +58,8 @@ def learn(memory: Memory, material: Sequence[Entry], reply: str) -> list[str]:
     news = []
     with memory.learned.writing():
         for proposal in list(_proposals(reply))[:MOST_LESSONS]:
-            if evidence := _evidence(proposal, material):
+            citable = [e for e in material if e.kind != "correction" or _corrects(memory, proposal)]
+            if evidence := _evidence(proposal, citable):
                 news.append(_keep(memory, proposal, evidence))
         for entry in material:
             memory.learned.mark(entry.id)
@@ -77,12 +79,20 @@ def _proposals(reply: str) -> Iterator[Proposal]:
             continue
 
 
+def _corrects(memory: Memory, proposal: Proposal) -> bool:
+    """A worker's word can mend a lesson, but not start one, nor overrule one of the user's."""
+    return not proposal.same_as and any(
+        old.id == proposal.replaces and all(s["kind"] != "request" for s in old.detail["evidence"])
+        for old in memory.learned.latest(LEARNT)
+    )
+
+
 def _evidence(proposal: Proposal, material: Sequence[Entry]) -> list[dict[str, str]]:
     found = {}
     for cited in proposal.evidence:
         for entry in (entry for entry in material if entry.id == cited.id):
             said = " ".join(entry.text.split())
-            quote = said if entry.kind == "repair" else " ".join((cited.quote or "").split())
+            quote = " ".join((cited.quote or "").split()) if entry.kind == "request" else said
             if quote in said and len(quote.encode(errors="ignore")) >= SHORTEST_QUOTE:
                 origin = {"kind": entry.kind, "session": entry.session, "job": entry.job}
                 found[entry.id] = {"id": entry.id, **origin, "quote": brief(quote, 300)}

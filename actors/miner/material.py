@@ -9,7 +9,7 @@ from persistence.memory.shelf import Entry
 
 LOOKED_AT = 200  # The latest of each kind.
 OLDEST_SECONDS = 30 * 86400
-MOST_REPAIRS, MOST_MESSAGES = 6, 30  # For one call.
+MOST_REPAIRS, MOST_CORRECTIONS, MOST_MESSAGES = 6, 3, 30  # For one call.
 SHORT_SESSION = 3  # With no more messages than this, one must sound as if it were meant to last.
 LASTING = re.compile(
     r"\b(always|from now on|remember (to|that)|in (the )?future|i prefer|(we|never) (never|use))\b"
@@ -30,7 +30,7 @@ def due(memory: Memory, session: str, every: int) -> list[Entry]:
         telling = len(own) > SHORT_SESSION or any(LASTING.search(each.text) for each in own)
         if len(own) >= every or (ended and telling) or any(r.session == name for r in repairs):
             messages += own
-    return [*repairs, *messages[:MOST_MESSAGES]]
+    return [*repairs, *_unread(memory, "correction")[:MOST_CORRECTIONS], *messages[:MOST_MESSAGES]]
 
 
 def _unread(memory: Memory, kind: str) -> list[Entry]:

@@ -200,6 +200,4 @@ class Dialogue:
         if remembered.notices:
             actor.commit(*(Notice(text=text) for text in remembered.notices))
         session = actor.ledger.earlier_words if actor.task_id else []  # Main has heard them itself.
-        return assemble(
-            self.looking, self._current_rules(), remembered.layers, session
-        )
+        return assemble(self.looking, self._current_rules(), remembered.layers, session)

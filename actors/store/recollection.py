@@ -18,6 +18,8 @@ HEADINGS = {
     "debug_knowledge": "Past repairs that may bear on this. They are leads, not facts.",
 }
 MORE = "Read `memory:WORDS` to search past sessions, or `memory:ID` for one entry."
+CORRECTORS = ("executor", "debugger")
+CORRECT = "If your work shows one to be wrong, give `finish` a `correction`: which, and what holds."
 DECISIONS, LESSONS, REPAIRS = 7, 12, 2
 CANDIDATES = 100
 RELATED_WORDS = 2
@@ -30,6 +32,8 @@ def layers(memory: Memory, role: str, about: str) -> dict[str, str]:
         if role in READERS[name] and (lines := source(memory, about)):
             more = "" if found or role == "compactor" else f" {MORE}"
             found[name] = "\n".join([HEADINGS[name] + more, *lines])
+    if "lessons" in found and role in CORRECTORS:
+        found["lessons"] = f"{CORRECT}\n{found['lessons']}"
     return found
 
 

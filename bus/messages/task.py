@@ -106,6 +106,7 @@ class ExecutorResult(Data):
     summary: str
     evidence: str = ""
     steering_heard: int = 0  # How many of the task's `TaskSteered` it had been shown.
+    correction: str = ""  # Of a lesson that the work has shown to be wrong.
 
 
 class Judged(Data):
@@ -127,6 +128,7 @@ class DebuggerResult(Data):
     status: Literal["fixed", "escalated"]
     summary: str
     root_cause: str = ""
+    correction: str = ""
 
 
 class ReviewerResult(Data):

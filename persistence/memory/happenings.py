@@ -51,6 +51,8 @@ def entries_of(entry: Envelope, session: str, job: str, direct: bool) -> Iterato
             yield made("command", event.subject, by=event.conversation)
         case CommandStarted(tool="shell"):
             yield made("command", event.command, by="user")
+        case AttemptFinished(result=ExecutorResult() | DebuggerResult() as work) if work.correction:
+            yield made("correction", work.correction, by=event.attempt)
     if decided := _decision(event):
         detail = {name: brief(text, 600) for name, text in decided._asdict().items()}
         text = detail.pop("decision")

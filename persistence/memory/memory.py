@@ -10,7 +10,7 @@ from persistence.memory.words import words
 
 LEARNT = ("lesson", "skill")
 KNOWLEDGE = (*LEARNT, "repair")
-KINDS = (*KNOWLEDGE, "decision", "request", "answer", "command")
+KINDS = (*KNOWLEDGE, "decision", "request", "answer", "command", "correction")
 SHORTEST_ID = 4
 
 

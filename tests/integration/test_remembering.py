@@ -24,7 +24,7 @@ def test_a_repair_meets_its_failure_again_and_is_mined_by_the_next_session(rig):
     looks = does(call("test"), call("read", path="memory:加法"))
     rig.script = {
         "main": DELEGATES,
-        "executor": [looks, held := Gatepost(does(finish("blocked")))],
+        "executor": [looks, held := Gatepost(does(finish("blocked", correction="No such file.")))],
         "miner": [Reply(json.dumps({"lessons": [lesson]}))],
     }
     process = rig.start("run", "--json", "Again.")
@@ -39,6 +39,8 @@ def test_a_repair_meets_its_failure_again_and_is_mined_by_the_next_session(rig):
     assert f"Past repair {record['id']}" in failure and "加法算错了" in found
     (kept,) = json.loads(rig.air("memory", "search", "operator", "--json").stdout)
     assert f"evidence: repair {record['id']}" in rig.air("memory", "show", kept["id"]).stdout
+    assert "correction" not in json.dumps(rig.requests("executor")[0].tools)
+    assert "No such file." in rig.air("memory", "--kind", "correction").stdout
 
 
 def test_a_damaged_memory_costs_one_notice(rig):

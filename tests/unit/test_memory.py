@@ -227,6 +227,33 @@ def test_the_third_occurrence_proposes_a_rule_that_only_the_user_writes(memory):
         answer(memory.project, f"promote {lesson.id}")
 
 
+def test_a_workers_correction_replaces_a_mined_lesson_and_nothing_else(memory):
+    def propose(text, **more):
+        (source,) = material = due(memory, "now", 10)
+        lesson = {"text": text, "evidence": [{"id": source.id}], **more}
+        return learn(memory, material, json.dumps({"lessons": [lesson]}))
+
+    def correct(**more):
+        result = ExecutorResult(status="completed", summary="s", correction="It is gen2.sh now.")
+        begun = AttemptStarted(task="t", attempt="e", role="executor", conversation="e")
+        ended = AttemptFinished(task="t", attempt="e", result=result)
+        write(memory, job()[0], DEBUGGED[0], begun, ended)
+        catch_up(memory)
+        return propose("Run gen2.sh first.", **more)
+
+    write(memory, *job(RED))
+    catch_up(memory)
+    propose("Run gen.sh first.")
+    mine(memory, "Always use tabs.", "Indent with tabs.")
+    users, mined = learnt(memory)
+    assert "`correction`" in layers(memory, "debugger", "")["lessons"]
+    assert "`correction`" not in layers(memory, "main", "")["lessons"]
+
+    assert correct() == correct(replaces=users.id) == correct(same_as=mined.id) == []
+    assert correct(replaces=mined.id)[0].startswith("Corrected a lesson")
+    assert [lesson.text for lesson in learnt(memory)] == ["Run gen2.sh first.", "Indent with tabs."]
+
+
 def test_what_the_user_forgets_is_not_learnt_again(memory):
     mine(memory, "Always use tabs.", "Indent with tabs.")
     (lesson,) = learnt(memory)
