@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from persistence.git import Git
 from persistence.text import decode, each_line, with_lf
 
-PATCH = ("-p", "-U10", "-M", "--full-index")  # With less context, a reviewer reads the file.
+PATCH = ("-p", "-M", "--full-index")
+REVIEW_CONTEXT = 10  # Lines. With fewer, a reviewer reads the file.
 
 
-def patch_between(git: Git, a: str, b: str, paths: Sequence[str]) -> str:
-    patch = git("diff-tree", "-r", *PATCH, a, b, "--", *paths)
+def patch_between(git: Git, a: str, b: str, paths: Sequence[str], context: int) -> str:
+    patch = git("diff-tree", "-r", *PATCH, f"-U{context}", a, b, "--", *paths)
     return "".join(_readable(git, part) for part in re.split(rb"(?m)^(?=diff --git )", patch))
 
 

@@ -15,7 +15,7 @@ from bus.messages.evidence import Change
 from persistence.atomic import put
 from persistence.errors import StorageError
 from persistence.git import WITHOUT_USER_CONFIG, Git, Pulse, joined, no_pulse, split
-from persistence.history.patches import patch_between
+from persistence.history.patches import REVIEW_CONTEXT, patch_between
 from persistence.history.staging import NOTE, pending
 from persistence.history.states import ABSENT, State, content_of, keep, state_of
 from persistence.layout import PROJECT_FILE, Project
@@ -144,11 +144,13 @@ class Snapshots:
             for letter, path in zip(fields[::2], fields[1::2], strict=True)
         ]
 
-    def diff(self, a: str, b: str, paths: Sequence[str] | None = None) -> str:
+    def diff(
+        self, a: str, b: str, paths: Sequence[str] | None = None, context: int = REVIEW_CONTEXT
+    ) -> str:
         """A unified diff to read, not to apply: it hides encodings and line ends."""
         if paths is not None and not paths:
             return ""
-        return patch_between(self.git, a, b, paths or ())
+        return patch_between(self.git, a, b, paths or (), context)
 
     def read(self, tree: str, path: str) -> bytes | None:
         """A file's content, or a link's target."""

@@ -9,7 +9,7 @@ from posixpath import basename
 from bus.messages.base import Envelope, Message
 from bus.messages.builder import BuildFinished, TestsFinished
 from bus.messages.conversation import EditIntended
-from bus.messages.evidence import Receipt, TestResult
+from bus.messages.evidence import Diagnostic, Receipt, TestResult
 from bus.messages.job import JobFinished, JobStarted
 from bus.messages.task import AttemptFinished, AttemptStarted, DebuggerResult, ExecutorResult
 from persistence.history.snapshots import Snapshots
@@ -21,6 +21,8 @@ from persistence.text import brief
 SOURCES = (JobStarted, BuildFinished, TestsFinished, EditIntended, AttemptStarted, AttemptFinished)
 STUBBORN_RUNS = 3  # An error that outlives two tries is no slip.
 MOST_SIGNATURES, MOST_FILES, DIFF_CHARACTERS = 20, 10, 1200
+CONTEXT_LINES = 2  # More would crowd the change itself out.
+USERS = "it was in the user's tree"
 
 
 @dataclass
@@ -55,7 +57,9 @@ def repairs(
             blamed = {error.path for error in errors}
             files = sorted(files, key=lambda path: path not in blamed)[:MOST_FILES]
             diffed = [path for path in files if path in shown][:3]
-            diff = "".join(snapshots.diff(before, receipt.tree, [path]) for path in diffed)
+            diff = "".join(
+                snapshots.diff(before, receipt.tree, [path], CONTEXT_LINES) for path in diffed
+            )
         if not (errors and files):  # It went green with no change, so nothing was repaired.
             continue
         known.update(error.signature for error in errors)
@@ -114,14 +118,22 @@ def _reds(events: Sequence[Envelope], receipt: Receipt) -> list[Red]:
             continue
         seen.update({error.signature for error in errors})
         if at_start or not (red.tree or edited):
-            red.why = "it was in the user's tree"
+            red.why = USERS
         elif red.result.cases and edited and edited <= set(receipt.edited_tests):
             proved = set(receipt.changed) - set(receipt.edited_tests)
             red.why = "a new test brought it out" if proved else ""
+        elif red.result.cases and _was_hidden(errors, reds, edited):
+            red.why = f"{USERS}, behind a build error"
         elif any(seen[error.signature] >= STUBBORN_RUNS for error in errors):
             red.why = "it kept coming back"
         reds.append(red)
     return reds
+
+
+def _was_hidden(errors: Sequence[Diagnostic], earlier: Sequence[Red], edited: set[str]) -> bool:
+    """Whether these are the first tests to run, and they fail in files that no model has edited."""
+    first = any(red.why == USERS for red in earlier) and not any(r.result.cases for r in earlier)
+    return first and all(error.path and error.path not in edited for error in errors)
 
 
 def _short(diff: str) -> str:

@@ -83,8 +83,8 @@ def job(*events, outcome="verified", summary="It is mended.", **more):
     return [start, *events, JobFinished(job="j1", usage={}, **end)]
 
 
-def red_test(tree, **more):
-    case = TestCase(name="t", status="failed", diagnostics=[ERROR])
+def red_test(tree, error=ERROR, **more):
+    case = TestCase(name="t", status="failed", diagnostics=[error])
     result = TestResult(build=BuildResult(status="passed"), cases=[case])
     return TestsFinished(tree=tree, result=result, **more)
 
@@ -127,6 +127,14 @@ def test_only_failures_that_teach_something_are_recorded(memory, events, why):
     assert [r.detail["kept_because"] for r in memory.latest(["repair"], 9)] == [why] * bool(why)
     assert ("Past repair" in past_repairs(memory, ["new", "ab1"])) == bool(why)
     assert past_repairs(memory, ["new"]) == ""
+
+
+@pytest.mark.parametrize(("path", "records"), [("b.cpp", 2), ("a.cpp", 1)])
+def test_a_crash_behind_a_build_error_is_recorded_unless_it_is_in_the_edit(memory, path, records):
+    crash = ERROR.model_copy(update={"path": path, "signature": "cd2"})
+    write(memory, *job(RED, EDIT, red_test("x", crash)))
+    catch_up(memory)
+    assert len(memory.latest(["repair"], 9)) == records
 
 
 def test_a_harvest_that_is_cut_short_or_raced_loses_and_doubles_nothing(memory, monkeypatch):
