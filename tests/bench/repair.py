@@ -22,7 +22,7 @@ import psutil
 
 from tests.bench.repair_script import DIFF, PROMPT, Air, Claude, Codex, reply
 from tests.support.projects import lay_out
-from tests.support.rig import Rig
+from tests.support.rig import MODELS, Rig
 from tests.support.standin.model_server import Reply
 
 PROJECT = Path(__file__).with_name("repair_project")
@@ -75,14 +75,15 @@ def prove(rig, script, is_scripted=lambda request: True):
                 require(not missing, f"{act.call} did not show {missing}, but:\n{shown}")
 
 
-def run_air():
+def run_air(model):
     with fresh_rig() as rig:
         script = Air().script()
         rig.script = {role: list(map(reply, steps)) for role, steps in script.items()}
         rig.script["miner"] = [Reply('{"lessons": []}')]
         rig.env |= {"ANTHROPIC_BASE_URL": rig.server.url, "ANTHROPIC_API_KEY": "dummy"}
+        rig.env |= {"OPENAI_BASE_URL": f"{rig.server.url}/v1", "OPENAI_API_KEY": "dummy"}
         # Detached, the cluster outlives the job, so the miner's call is made and counted.
-        started = rig.air("run", "--detach", PROMPT)
+        started = rig.air("run", "--detach", "--model", model, PROMPT)
         require(started.returncode == 0, started.stderr)
         require(not psutil.wait_procs(rig.processes(), PATIENCE_SECONDS)[1], "air did not end")
         result = rig.result_of(rig.start("resume", "--json"))
@@ -129,25 +130,35 @@ def figures(log):
 
 
 def show(logs):
+    """A peer's cells also give air's share of them."""
     columns = {name: figures(log) for name, log in logs.items()}
-    print("| |", " | ".join(columns), "|\n|" + " --- |" * (len(columns) + 1))
-    for row, own in columns["air"].items():
+    own = next(iter(columns.values()))
+    print("\n| |", " | ".join(columns), "|\n|" + " --- |" * (len(columns) + 1))
+    for row in own:
         cells = [
-            f"{column[row]:,.0f}" + (f" ({own / column[row]:.2f})" if name != "air" else "")
+            f"{column[row]:,.0f}" + (f" ({own[row] / column[row]:.2f})" if name in PEERS else "")
             for name, column in columns.items()
         ]
         print(f"| {row} |", " | ".join(cells), "|")
     roles = Counter()
-    for exchange in logs["air"]:
+    for exchange in next(iter(logs.values())):
         roles[exchange.request.role] += exchange.input_tokens + exchange.output_tokens
     print("air by role:", ", ".join(f"{role} {tokens:,}" for role, tokens in roles.items()))
 
 
-def save(logs, folder):
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, log in logs.items():
+def race(name, program, folder):
+    """air, on the API that this peer uses, and then the peer. Returns whether the target is met."""
+    kind = PEERS[name]
+    logs = {f"air-{kind.api}": run_air(MODELS[kind.api])}
+    if program:
+        logs[name] = run_peer(kind, program)
+    show(logs)
+    for title, log in logs.items() if folder else ():
+        folder.mkdir(parents=True, exist_ok=True)
         bodies = [exchange.request.body for exchange in log]
-        (folder / f"{name}.json").write_text(json.dumps(bodies, indent=1))
+        (folder / f"{title}.json").write_text(json.dumps(bodies, indent=1))
+    own, *peer = (figures(log)["all tokens"] for log in logs.values())
+    return all(own <= TARGET_SHARE * tokens for tokens in peer)
 
 
 def main():
@@ -164,12 +175,8 @@ def main():
             parser.error(f"{path} is not a program")
     if programs and [name for _, name in socket.if_nameindex()] != ["lo"]:
         parser.error("a peer could reach the network from here; --help shows how to shut it off")
-    logs = {"air": run_air()} | {name: run_peer(PEERS[name], p) for name, p in programs.items()}
-    show(logs)
-    if options.requests:
-        save(logs, options.requests)
-    own, *others = (figures(log)["all tokens"] for log in logs.values())
-    if any(own > TARGET_SHARE * other for other in others):
+    met = [race(name, programs.get(name), options.requests) for name in PEERS]
+    if not all(met):
         sys.exit("The target is missed.")
 
 

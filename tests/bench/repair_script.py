@@ -109,7 +109,7 @@ class Peer:
 
 
 class Claude(Peer):
-    shell_tool = "Bash"
+    api, shell_tool = "anthropic", "Bash"
     arguments = ("-p", PROMPT, "--permission-mode", "acceptEdits", "--allowedTools", "Bash,Read")
 
     def configure(self, home, url):
@@ -135,7 +135,7 @@ class Claude(Peer):
 
 
 class Codex(Peer):
-    shell_tool = "exec_command"
+    api, shell_tool = "responses", "exec_command"
     arguments = ("exec", PROMPT)
 
     def configure(self, home, url):
