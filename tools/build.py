@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from pydantic import Field
 
+from bus.messages.builder import TestOldCode
 from bus.messages.conversation import ToolOutput
 from bus.messages.evidence import BuildResult, Diagnostic, TestResult
 from bus.messages.policy import Amendment, Confinement, Grants
@@ -41,9 +42,15 @@ class Test(Tool):
     name = "test"
     writes = True
     filter: str = Field("", description="Regex on test names. Default: all")
+    before: bool = Field(default=False, description="Your tests on the code before your edits")
 
     def run(self, workspace: Workspace) -> ToolOutput:
         _choose_system(workspace)
+        if self.before:
+            start, confinement = workspace.host.start_tree, workspace.confinement
+            return workspace.host.inquire(
+                TestOldCode(confinement=confinement, start_tree=start, filter=self.filter)
+            )
         result = workspace.host.test(self.filter, workspace.confinement)
         if _may_download(result.build, workspace):
             result = workspace.host.test(self.filter, online(workspace.confinement))

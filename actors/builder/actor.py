@@ -60,6 +60,7 @@ DIFF_CHARACTERS = 4 * 2**20  # Far below the bus's limit.
 INQUIRIES = {  # Each is imported when it is first wanted.
     "run_analysis": "actors.builder.analysis:answer",
     "look_up": "actors.builder.symbols:answer",
+    "test_old_code": "actors.builder.old_code:answer",
     "investigate": "actors.builder.debugging:answer",
 }
 

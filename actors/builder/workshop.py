@@ -118,7 +118,9 @@ class Workshop:
         with self.locked_tree("copy"):
             profile = profile_for(self.copy(order.tree, restored), self.parts)
             result = (
-                profile.test(names=order.names) if profile else TestResult(build=self._no_build())
+                profile.test(order.filter, order.names)
+                if profile
+                else TestResult(build=self._no_build())
             )
         result = self._tests_explained(result)
         return TestsFinished(tree="" if restored else order.tree, result=result, in_copy=True)

@@ -123,6 +123,14 @@ class TestOtherTree(Confined):
     names: list[str] = []  # Empty for all.
     restored: list[str] = []
     origin: str = ""
+    filter: str = ""  # In place of `names`.
+
+
+class TestOldCode(Inquiry):
+    """Runs the tests as they are now on the code as it was."""
+
+    start_tree: str
+    filter: str = ""
 
 
 class AuditTests(Confined):

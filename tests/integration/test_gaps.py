@@ -65,3 +65,17 @@ def test_other_platforms_and_unlisted_sources_are_named_and_named_files_count_as
     assert "does not list it, so not checked: more_test.cpp" in told
     assert "1 case of twice_test.cpp under #ifdef _WIN32" in told and "KATA" not in told
     assert result["outcome"] == "verified" and "_WIN32" in str(result["receipt"]["not_checked"])
+
+
+def test_a_new_test_can_be_run_on_the_code_before_the_fix(rig):
+    files = FILES | {"CMakeLists.txt": SCRIPT, "twice_test.cpp": "int main() {}\n"}
+    check = '#include "twice.h"\nint main() { return twice(2) != 4; }'
+    calls = (*edits("twice.h", "-1", "2 * n"), *edits("twice_test.cpp", "int main() {}", check))
+
+    result = direct(rig, files, *calls, call("test", filter="unit", before=True))
+
+    told = rig.requests("main")[1].results[-1]
+    assert told.startswith(
+        "On the starting tree, with your twice_test.cpp:\n1 test matching unit f"
+    )
+    assert result["outcome"] == "verified"
