@@ -9,6 +9,7 @@ from actors.builder import worktrees
 from actors.builder.for_user import confinement_for, run_for_user, uncommitted_diff
 from actors.builder.from_node import land
 from actors.builder.keeper import Keeping, keep_track
+from actors.builder.reuse import LatestRuns
 from actors.builder.survey import fresh_build_seconds
 from actors.builder.workshop import Workshop
 from actors.runtime.actor import Actor, Errand
@@ -19,7 +20,6 @@ from bus.messages.builder import (
     AuditTests,
     BuildFinished,
     BuildProgress,
-    CommandStarted,
     CompareTrees,
     Comparison,
     CoverFile,
@@ -35,7 +35,7 @@ from bus.messages.builder import (
     TestsFinished,
 )
 from bus.messages.cluster import Launch
-from bus.messages.conversation import BackgroundEnded, HookRan, Notice, ToolStarted
+from bus.messages.conversation import Notice
 from bus.messages.evidence import Artifact
 from bus.messages.job import StartTreeTaken
 from bus.messages.memory import Recall, Recalled
@@ -51,7 +51,7 @@ from persistence.layout import Project
 from persistence.nodes.transfer import chunk_of
 from persistence.worktrees.slots import Slot
 from toolchain.profiles import assumption
-from tools.host import Interrupted
+from tools.host import Interrupted, Wait
 from tools.runner import plain_wait
 
 CANCEL_POLL_SECONDS = 0.1
@@ -68,40 +68,22 @@ INQUIRIES = {  # Each is imported when it is first wanted.
 class Builder(Actor):
     def __init__(self, launch: Launch, line: Line) -> None:
         super().__init__(launch, line)
-        self._latest: dict[int, tuple[int, TestsFinished]] = {}  # By worktree, with its `seq`.
-        self._worktrees: dict[str, int] = {}  # By task.
+        self._latest = LatestRuns()
         self._session = launch.session_id
         self._progress_at = 0.0
         self._assumed = False  # The user has been told which build system was taken.
 
     def handle(self, command: Envelope) -> Message | None:
-        return self.offload(command, self._carry_out_in_workshop)
+        return self.offload(command, self._work_on)
 
-    def _carry_out_in_workshop(self, errand: Errand) -> Message:
+    def _work_on(self, errand: Errand) -> Message:
         def wait(fds: Sequence[int], timeout: float | None) -> list[int]:
             if errand.cancelled.is_set():
                 raise Interrupted
             return plain_wait(fds, min(CANCEL_POLL_SECONDS, 1 if timeout is None else timeout))
 
         try:
-            if isinstance(order := errand.command.message, Keeping):
-                if isinstance(order, TakeSnapshot):
-                    self._latest.clear()  # A new job begins.
-                return keep_track(order, Project(self.root), self._session, lambda: wait([], 0))
-            if isinstance(order, MergeTask | ReleaseWorktree):
-                return self._settle(order)
-            if answer := self._travel(errand.command, lambda: wait([], 0)):
-                return answer
-            project = self._project_at(order.worktree if isinstance(order, Placed) else 0)
-            confinement = confinement_for(errand.command.message, project)
-            progress = partial(self._progress, order.worktree if isinstance(order, Placed) else 0)
-            with Workshop(
-                project, wait, self._keep, progress, confinement, self._recall
-            ) as workshop:
-                if isinstance(errand.command.message, RunCommand):
-                    builder = partial(self._answer, workshop=workshop)
-                    return run_for_user(errand.command, self.root, self.bus, wait, builder)
-                return self._answer(errand.command.message, workshop)
+            return self._dispatch(errand.command, wait)
         except Interrupted:
             return Failure(kind="interrupted", reason="Interrupted.")
         except ConfigError as error:
@@ -110,6 +92,25 @@ class Builder(Actor):
             if is_disk_fault(error):
                 raise  # The session stops, and can be resumed; an answer would fail the job.
             return Failure(kind="storage", reason=str(error))
+
+    def _dispatch(self, command: Envelope, wait: Wait) -> Message:
+        order, pulse = command.message, partial(wait, [], 0)
+        if isinstance(order, Keeping):
+            if isinstance(order, TakeSnapshot):
+                self._latest.forget()  # A new job begins.
+            return keep_track(order, Project(self.root), self._session, pulse)
+        if isinstance(order, MergeTask | ReleaseWorktree):
+            return self._settle(order)
+        if answer := self._travel(command, pulse):
+            return answer
+        worktree = order.worktree if isinstance(order, Placed) else 0
+        project, progress = self._project_at(worktree), partial(self._progress, worktree)
+        confinement = confinement_for(order, project)
+        with Workshop(project, wait, self._keep, progress, confinement, self._recall) as workshop:
+            if isinstance(order, RunCommand):
+                builder = partial(self._answer, workshop=workshop)
+                return run_for_user(command, self.root, self.bus, wait, builder)
+            return self._answer(order, workshop)
 
     def _project_at(self, worktree: int) -> Project:
         if worktree:
@@ -144,9 +145,7 @@ class Builder(Actor):
             case PlaceTask():
                 pulse = workshop.snapshots.git.pulse
                 placed = worktrees.place(workshop.project, self._session, command, pulse)
-                if placed.worktree:
-                    self._latest.pop(placed.worktree, None)
-                    self._worktrees[placed.task] = placed.worktree
+                self._latest.note_placing(placed)
                 return Recorded(seqs=self.bus.record(placed))
             case Inquiry():
                 return Inquired(output=resolve_name(INQUIRIES[command.type])(command, workshop))
@@ -165,8 +164,8 @@ class Builder(Actor):
                 return _compare(CompareTrees(before=since, with_diff=True), workshop)
             case AuditTests():
                 return workshop.audit(command.before, command.after)
-            case RunTests(reuse=True) if reusable := self._reusable(command, workshop):
-                return reusable
+            case RunTests(reuse=True) if run := self._latest.reusable(command, workshop, self.bus):
+                return run
             case RunTests():
                 finished = workshop.test(command.filter, command.since)
             case TestOtherTree():
@@ -181,7 +180,7 @@ class Builder(Actor):
             self.bus.record(Notice(text=assumed))
         [seq] = self.bus.record(finished)
         if isinstance(command, RunTests) and isinstance(finished, TestsFinished):
-            self._latest[command.worktree] = seq, finished
+            self._latest.note(seq, finished)
         return finished
 
     def _slot(self, number: int) -> Slot:
@@ -226,23 +225,6 @@ class Builder(Actor):
         claim.permissions[cover.path] = (slot.project.root / cover.path).lstat().st_mode & 0o7777
         slot.save(claim)
         return self.bus.record(TaskPlaced(task=cover.task, worktree=cover.worktree, base=tree))
-
-    def _reusable(self, order: RunTests, workshop: Workshop) -> TestsFinished | None:
-        seq, run = self._latest.get(order.worktree, (0, None))
-        if run is None or run.moved or run.result.filter != order.filter or not run.result.green:
-            return None
-        # A command can change what no snapshot shows: ignored files, the build tree, the machine.
-        kinds = [ToolStarted.type, CommandStarted.type, BackgroundEnded.type, HookRan.type]
-        since = self.bus.fetch(Fetch(after=seq, types=kinds))
-        if any(self._disturbs(entry.message, order.worktree) for entry in since):
-            return None
-        return None if run.left != workshop.snapshots.take() else run
-
-    def _disturbs(self, started: Message, worktree: int) -> bool:
-        if not isinstance(started, ToolStarted):
-            return True
-        task = started.conversation.rsplit("-", 2)[0]  # It is named <task>-<role>-<number>.
-        return started.name == "shell" and self._worktrees.get(task, worktree) == worktree
 
     def _recall(self, signatures: list[str]) -> str:
         return self.bus.call("store", Recall(signatures=signatures), Recalled).text

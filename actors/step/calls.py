@@ -105,19 +105,26 @@ class Calls:
         elif clearance.writes and tool.recovery == "never":  # An edit begins its own as it writes.
             self._host.begin_change()
         if not begun:
-            started = ToolStarted(
-                conversation=self._recorder.conversation,
-                call=id,
-                name=tool.name,
-                subject=tool.subject,
-            )
-            self._recorder.held.append(started)
-            if tool.recovery == "never":
-                self._recorder.commit()
+            self._note_start(tool, id)
         if not isinstance(tool, Tool):
             return self._perform(tool)
         output = tool.run(self._workspace(clearance.confinement))
         return self.hooks.after(tool, id, output, clearance.writes, context)
+
+    def _note_start(self, tool: Arguments, id: str) -> None:
+        """What must never be repeated is in the journal before it runs."""
+        once = tool.recovery == "never"
+        self._recorder.held.append(
+            ToolStarted(
+                conversation=self._recorder.conversation,
+                call=id,
+                name=tool.name,
+                subject=tool.subject,
+                unknown_effects=once,
+            )
+        )
+        if once:
+            self._recorder.commit()
 
     def _check(self, call: Block) -> Arguments:
         epoch, reply = self._transcript.epoch, self._transcript.reply

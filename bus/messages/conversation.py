@@ -168,6 +168,7 @@ class ToolStarted(Step):
     call: str
     name: str
     subject: str  # The path, pattern or command.
+    unknown_effects: bool = False  # As a shell command has. Earlier test runs then prove nothing.
 
 
 class EditIntended(Step):

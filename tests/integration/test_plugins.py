@@ -172,6 +172,19 @@ def test_a_plugins_tools_pass_the_guard(rig):
     assert rig.air("undo").returncode == 0 and not (rig.root / "a").exists()
 
 
+def test_a_green_run_is_not_reused_after_a_tool_that_may_have_changed_an_ignored_file(rig):
+    add_package(rig, TOOLS, "[aircoding.tools]\nstamp = acme:Stamp\n")
+    test = "add_test(NAME free COMMAND test ! -e ${CMAKE_SOURCE_DIR}/a.lock)"
+    cmake = f"cmake_minimum_required(VERSION 3.16)\nproject(p NONE)\nenable_testing()\n{test}\n"
+    projects.lay_out(rig.root, {"CMakeLists.txt": cmake, ".gitignore": "*.lock\n"})
+    (rig.home / "permissions.yaml").write_text("rules:\n  - allow: plugin stamp\n")
+
+    write = call("write", path="notes.txt", content="New.")
+    result, _ = direct(rig, write, call("test"), call("stamp", path="a.lock"))
+
+    assert result["outcome"] != "verified" and result["receipt"]["failed"] == ["free"]
+
+
 @pytest.mark.parametrize(
     ("code", "points", "fault"),
     [
