@@ -11,18 +11,16 @@ from pathlib import Path
 
 from actors.ledger import Job
 from actors.main.calls import Delegate, Steer
-from actors.main.commands import event_for
+from actors.main.commands import event_for, with_consequences
 from actors.main.ending import Ending
 from actors.main.goal_tool import GoalCall
 from actors.main.hearing import Hearing, start_tree
-from actors.main.history import rewind_event
 from actors.main.pursuit import Pursuit
 from actors.main.turns import MAX_TASKS, owes_reply, runaway
 from actors.main.voice import Voice
 from actors.member import Member
 from actors.stages.calls import EVERY_CALL, StageCall
 from actors.stages.clerk import Clerk
-from actors.stages.opening import starts_a_job
 from actors.step.bookmark import Bookmark
 from actors.step.calls import Effect
 from actors.step.dialogue import Dialogue
@@ -36,13 +34,6 @@ from bus.messages.builder import (
 from bus.messages.cluster import Launch
 from bus.messages.context import CompactNow
 from bus.messages.conversation import Notice
-from bus.messages.goal import GoalCancelled
-from bus.messages.job import (
-    JobInterrupted,
-    JobResumed,
-    Rewind,
-    UserSpoke,
-)
 from bus.messages.nodes import NodeLost
 from bus.messages.store import Record
 from persistence.layout import Session
@@ -151,22 +142,10 @@ class Main(Member):
             return None
         if isinstance(command.message, CompactNow):
             return self._compact()
-        if isinstance(command.message, Rewind):
-            event: Message | None = rewind_event(command.message, self.ledger)
-        else:
-            event = event_for(command, self.ledger)
+        event = event_for(command, self.ledger)
         if not isinstance(event, Event):
             return event or super().handle(command)
-        record, job = Record(events=[event]), self.ledger.open_job
-        if (
-            isinstance(event, UserSpoke)
-            and job
-            and job.pauses
-            and not (event.queued or event.goal or starts_a_job(event))
-        ):
-            record = Record(events=[JobResumed(job=job.id, budget=event.terms.budget), event])
-        elif isinstance(event, GoalCancelled) and job and self.ledger.carried:
-            record = Record(events=[event, JobInterrupted(job=job.id)])
+        record = Record(events=[*with_consequences(event, self.ledger)])
         self.bus.send("store", record, command.id, lambda answer: self.bus.answer(command, answer))
         return None
 

@@ -4,9 +4,11 @@ from pathlib import Path
 
 from actors.goals.rules import goal_event, objection
 from actors.ledger import Job, Ledger
+from actors.main.history import rewind_event
 from actors.stages.names import split
-from bus.messages.base import Done, Envelope, Failure, Message
-from bus.messages.goal import CancelGoal, EditGoal, PauseGoal
+from actors.stages.opening import joins_job
+from bus.messages.base import Done, Envelope, Event, Failure, Message
+from bus.messages.goal import CancelGoal, EditGoal, GoalCancelled, PauseGoal
 from bus.messages.job import (
     AnswerQuestion,
     AttendJob,
@@ -17,6 +19,7 @@ from bus.messages.job import (
     ModeChanged,
     QuestionAnswered,
     RaiseBudget,
+    Rewind,
     SetMode,
     Submit,
     UserSpoke,
@@ -47,6 +50,8 @@ def event_for(command: Envelope, ledger: Ledger) -> Message | None:
             return goal_event(message, ledger.goal)
         case Submit():
             return UserSpoke(id=command.id, **dict(message))
+        case Rewind():
+            return rewind_event(message, ledger)
         case SetMode():
             return ModeChanged(direct=message.direct)
         case Interrupt() if job:
@@ -60,6 +65,16 @@ def event_for(command: Envelope, ledger: Ledger) -> Message | None:
         case Interrupt() | AttendJob() | RaiseBudget():
             return Done()
     return None
+
+
+def with_consequences(event: Event, ledger: Ledger) -> list[Event]:
+    """A message resumes a job that waits for budget, and cancelling a goal ends its job."""
+    job = ledger.open_job
+    if job and job.pauses and isinstance(event, UserSpoke) and joins_job(event) and not event.goal:
+        return [JobResumed(job=job.id, budget=event.terms.budget), event]
+    if job and ledger.carried and isinstance(event, GoalCancelled):
+        return [event, JobInterrupted(job=job.id)]
+    return [event]
 
 
 def _answered(answer: AnswerQuestion, job: Job | None) -> Message:

@@ -11,8 +11,9 @@ from actors.main.pursuit import Pursuit
 from actors.main.reports import report
 from actors.main.voice import Voice
 from actors.member import Member
-from actors.stages.opening import opening, starts_a_job
+from actors.stages.opening import joins_job, opening
 from actors.step.dialogue import Dialogue
+from bus.messages.base import Event
 from bus.messages.builder import (
     Snapshot,
     TakeSnapshot,
@@ -45,19 +46,7 @@ class Hearing:
         events = [*self._pursuit.opening(spoke, job), UserHeard(id=spoke.id, job=job)]
         text = spoke.text
         if job not in self._ledger.jobs:
-            self._catch_up_with_history()
-            blank = new_task(self._ledger, job, "change", "")
-            opened = opening(spoke, blank, self._ledger, Project(self._main.root))
-            self._voice.servers, notices = self._servers()
-            started = opened.started.model_copy(update={"servers": self._voice.servers})
-            events, text = [started, *events, *notices, *opened.then], opened.text
-            self._voice.entering = opened.started.stage
-            if opened.writes:
-                kinds = [type(event) for event in events]
-                resumed = self._ledger.goal if GoalResumed in kinds else None
-                events.insert(
-                    kinds.index(TaskCreated), start_tree(self._main, opened.started, resumed)
-                )
+            events, text = self._open_job(spoke, job, events)
         if not text:  # It needs no model to decide on, so the model hears only the report.
             self._main.commit(*events)
             return
@@ -72,8 +61,7 @@ class Hearing:
 
     def tell_news(self, job: Job) -> bool:
         """Pass on one thing that the model has not heard. False if there is none."""
-        for_now = (s for s in self._ledger.unheard.values() if not (s.queued or starts_a_job(s)))
-        if spoke := next(for_now, None):
+        if spoke := next(filter(joins_job, self._ledger.unheard.values()), None):
             self.hear(spoke, job.id)
             return True
         for task in job.tasks:
@@ -91,6 +79,21 @@ class Hearing:
             self._dialogue.say(prompt("step/cut_off"))
             return True
         return False
+
+    def _open_job(self, spoke: UserSpoke, job: str, heard: list[Event]) -> tuple[list[Event], str]:
+        """The job's first events, among them `heard`, and what the model is to be told."""
+        self._catch_up_with_history()
+        blank = new_task(self._ledger, job, "change", "")
+        opened = opening(spoke, blank, self._ledger, Project(self._main.root))
+        servers, notices = self._servers()
+        started = opened.started.model_copy(update={"servers": servers})
+        self._voice.starting = started
+        events = [started, *heard, *notices, *opened.then]
+        if opened.writes:
+            kinds = [type(event) for event in events]
+            resumed = self._ledger.goal if GoalResumed in kinds else None
+            events.insert(kinds.index(TaskCreated), start_tree(self._main, started, resumed))
+        return events, opened.text
 
     def _servers(self) -> tuple[list[str], list[Notice]]:
         """The MCP servers that may start, and what is new to say of the others."""

@@ -23,7 +23,7 @@ def outcome_of(
         bool(ends) and receipt_holds and job.tasks[-1].created.kind in ("change", "plan")
     )
     if failure and not only_report_missing:
-        return "blocked" if failure.kind == "budget" else "failed", problem
+        return outcome_after(failure), problem
     unasked = [job.questions[a.question] for a in job.answers.values() if not a.by_person]
     if unasked and not changed:
         return "blocked", f"{unasked[-1].title} Nobody was there to ask. {CURE}"
@@ -33,3 +33,7 @@ def outcome_of(
     if job.receipt is None or not receipt_holds:
         return "unverified", "Files kept changing after the gate had checked them."
     return job.receipt.verdict, problem
+
+
+def outcome_after(refusal: Failure) -> Outcome:
+    return "blocked" if refusal.kind == "budget" else "failed"

@@ -13,7 +13,7 @@ from actors.ledger import Job
 from actors.main.tracking import Tracking
 from actors.member import Member
 from actors.stages.names import split
-from actors.stages.opening import starts_a_job
+from actors.stages.opening import joins_job
 from actors.step.dialogue import Dialogue
 from bus.messages.base import Event
 from bus.messages.conversation import Notice
@@ -102,7 +102,7 @@ class Pursuit:
         if goal is None or goal.status != "active" or self.completion(job, tree_holds):
             return False
         self._tally(goal, job)
-        unheard = any(not (s.queued or starts_a_job(s)) for s in self._ledger.unheard.values())
+        unheard = any(map(joins_job, self._ledger.unheard.values()))
         quiet = not (unheard or self._transcript.unanswered or job.interrupted)
         move = next_move(goal, busy=bool(job.open_tasks), quiet=quiet and goal.status == "active")
         if isinstance(move, Pause):

@@ -11,6 +11,7 @@ from actors.stages.calls import CALLS
 from actors.step.dialogue import Dialogue
 from bus.messages.base import Event
 from bus.messages.conversation import Image, Notice
+from bus.messages.job import JobStarted
 from persistence.layout import Project
 from tools.catalog import READING, WORKING
 
@@ -19,8 +20,7 @@ class Voice:
     def __init__(self, main: Member, dialogue: Dialogue) -> None:
         self._main, self._ledger, self._dialogue = main, main.ledger, dialogue
         self._rosters: dict[int, Roster] = {}
-        self.entering = ""  # The stage of the job that is about to start.
-        self.servers: list[str] = []  # And its MCP servers.
+        self.starting: JobStarted | None = None  # A job that is not in the ledger yet.
 
     def say(
         self,
@@ -36,8 +36,8 @@ class Voice:
 
     def equip(self) -> None:
         job = self._ledger.open_job
-        stage = job.started.stage if job else self.entering
-        servers = job.started.servers if job else self.servers
+        started = job.started if job else self.starting
+        stage, servers = (started.stage, started.servers) if started else ("", [])
         goal = [GoalCall] if self._ledger.carried else []
         if self._ledger.direct and not stage:
             system = prompt("main/direct", craft=prompt("context/craft"))

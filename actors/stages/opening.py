@@ -36,9 +36,9 @@ class Opening:
         return any(isinstance(event, TaskCreated) and event.kind == "plan" for event in self.then)
 
 
-def starts_a_job(spoke: UserSpoke) -> bool:
-    """A stage never joins the job that is running, and waits for its end."""
-    return spoke.review or bool(split(spoke.text)[0])
+def joins_job(spoke: UserSpoke) -> bool:
+    """Whether it is for the job that is running. A stage never is, and waits for its end."""
+    return not (spoke.queued or spoke.review or split(spoke.text)[0])
 
 
 def is_open(job: Job) -> bool:

@@ -37,7 +37,7 @@ class Launch(Message):
     sockets: str
     node: str = ""  # Empty at home.
     session: str = ""
-    session_id: str = ""  # For logs and hooks; a worker is not told the folder.
+    session_id: str = ""  # Every actor has it; a worker is not told the folder.
     models: ModelSettings | None = None
     keys: dict[str, str] = Field(default={}, repr=False)
     secrets: dict[str, str] = Field(default={}, repr=False)

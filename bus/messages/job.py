@@ -34,9 +34,8 @@ class Submit(Command):
     terms: Terms = Terms()
     queued: bool = False
     review: bool = False  # Of the uncommitted changes; `text` says what to look at.
-    goal: GoalTerms | Literal["resume"] | None = (
-        None  # With terms, `text` is a new one's objective.
-    )
+    # With terms, `text` is a new goal's objective.
+    goal: GoalTerms | Literal["resume"] | None = None
     images: list[Image] = []  # The store has them already.
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
+from actors.context.results import listed
 from actors.goals.github.body import amended, parse
 from actors.goals.github.branch import Branch
 from actors.goals.github.client import GitHubError, Wait
@@ -19,7 +20,6 @@ from persistence.errors import StorageError
 from persistence.history.snapshots import Snapshots
 
 CLOSED_AS = {"completed": "completed", "cancelled": "not_planned", "failed": "not_planned"}
-FILES_NAMED = 20
 
 
 class GitHubTracker:
@@ -91,9 +91,8 @@ class GitHubTracker:
             raise GitHubError(f"Your files cannot be compared with GitHub's: {error}") from error
         if not paths:
             return ""
-        more = f" and {len(paths) - FILES_NAMED} more" if len(paths) > FILES_NAMED else ""
         return (
-            f"Not published: the verifier judged {', '.join(paths[:FILES_NAMED])}{more} as in the "
+            f"Not published: the verifier judged {listed(paths)} as in the "
             f"checkout, and {remote.base} on GitHub differs. Commit and push what it lacks."
         )
 
