@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import ClassVar
 
 from actors.context.assignment import assignment
@@ -11,23 +11,22 @@ from actors.context.prompts import joined, prompt, tagged
 from actors.step.ask_for import AskFor
 from actors.step.calls import Effect
 from actors.step.dialogue import Dialogue
+from actors.step.time_limit import TimeLimit
 from actors.worker import Worker
 from bus.messages.base import Command
 from bus.messages.builder import CompareTrees, Comparison
-from bus.messages.conversation import Notice, ToolFinished
-from bus.messages.store import Record
-from bus.messages.task import Aborted, Result, TimeExtended, VerifierResult
+from bus.messages.conversation import ToolFinished
+from bus.messages.task import Aborted, Result, VerifierResult
 from persistence.text import brief
 from toolchain.findings import read_text
 from tools.guard.paths import searchable
 from tools.host import Interrupted
 from tools.masking import mask
 from tools.read import Read
-from tools.tool import Arguments, Tool, ToolError, Workspace
+from tools.tool import Arguments, Tool, Workspace
 
 IDLE_REPLIES = 3  # A model that only talks will not start to act.
 MAX_TURNS = 500  # Ends a model that costs nothing, and so meets no budget, and never finishes.
-EXTENSIONS = 2
 DIFF_CHARACTERS = 40_000  # In a briefing; the rest is an artifact.
 SMALL_DIFF_CHARACTERS = 8000  # Up to here, it comes with the functions around it.
 MOVED = "The machine was lost before this call ended, so it has had no effect here."
@@ -36,8 +35,11 @@ MOVED = "The machine was lost before this call ended, so it has had no effect he
 class ModelWorker(Worker):
     tools: ClassVar[Sequence[type[Arguments]]]
     dialogue: Dialogue
-    _warned_at = 0.0  # The soft limit that the user has been told of.
     _unheard_move = False
+
+    @cached_property
+    def _time(self) -> TimeLimit:
+        return TimeLimit(self)
 
     @abstractmethod
     def briefing(self, dialogue: Dialogue) -> str:
@@ -65,7 +67,7 @@ class ModelWorker(Worker):
     def attempt(self) -> None:
         dialogue = Dialogue(self, self.own.started.conversation, self.tools, self._perform)
         self.dialogue = dialogue
-        self.bus.timers.append(self._watch_clock)
+        self.bus.timers.append(self._time.watch)
         if self.launch.name not in dialogue.transcript.reported:
             self._brief(dialogue)
         elif self.fresh_copy and (
@@ -77,6 +79,9 @@ class ModelWorker(Worker):
                 dialogue.calls.dismiss()
                 raise Interrupted
             self._step(dialogue)
+
+    def abort(self) -> Aborted | None:
+        return self._time.overrun() or super().abort()
 
     def finish(self, result: Result) -> None:
         if hasattr(self, "dialogue"):
@@ -138,7 +143,7 @@ class ModelWorker(Worker):
             if not dialogue.may_be_asking:
                 self.before_asking(dialogue)
                 self._show_images(dialogue)
-                self._warn_of_time(dialogue)
+                self._time.warn(dialogue, can_ask=AskFor in self.tools)
             self.state = self.state_for(None)
             dialogue.ask(job, self.task.id, self._tier())
 
@@ -159,49 +164,7 @@ class ModelWorker(Worker):
             return self.conclude(call)
         if call.need == "deeper_model":
             return Effect("The deepest model that is set up goes on from here.")
-        if self.clock.minutes < self._soft_limit:
-            raise ToolError("You still have time. Ask when you are warned.")
-        if self.own.extensions >= EXTENSIONS:
-            raise ToolError("There is no more time. Finish, and say what is left.")
-        extended = TimeExtended(attempt=self.launch.name, reason=call.reason)
-        return Effect(f"You have {self._allowance:g} minutes more.", [extended])
-
-    # Time
-
-    @property
-    def _allowance(self) -> float:
-        return self.task.created.minutes or self.job.tuning.minutes
-
-    @property
-    def _soft_limit(self) -> float:
-        return self._allowance * (1 + self.own.extensions)
-
-    def abort(self) -> Aborted | None:
-        if self.clock.minutes < (limit := self._soft_limit + self._allowance):
-            return super().abort()
-        summary = (
-            f"The {self.own.title} was stopped after {limit:g} minutes, builds not counted. "
-            "Split the task, or raise `minutes` in config.yaml."
-        )
-        return Aborted(status="failed", summary=summary)
-
-    def _watch_clock(self) -> float:
-        """Warns the user even while a call hangs, and wakes the worker at either limit."""
-        if (left := self._soft_limit - self.clock.minutes) > 0:
-            return max(1, left * 60)
-        if self._warned_at != self._soft_limit:
-            self._warned_at = self._soft_limit
-            text = f"{self.launch.name} has used its {self._soft_limit:g} minutes."
-            self.bus.send("store", Record(events=[Notice(text=text)]))
-        return max(1, (left + self._allowance) * 60)
-
-    def _warn_of_time(self, dialogue: Dialogue) -> None:
-        source = f"{self.launch.name}-overtime-{self.own.extensions}"
-        if self.clock.minutes >= self._soft_limit and source not in dialogue.transcript.reported:
-            may_ask = AskFor in self.tools and self.own.extensions < EXTENSIONS
-            more = " If you are making progress and need longer, call `ask_for`." * may_ask
-            text = prompt("step/overtime", minutes=f"{self._allowance:g}", extension=more)
-            dialogue.say(text, source)
+        return self._time.extend(call.reason)
 
     # For briefings
 
