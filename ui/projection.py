@@ -1,7 +1,7 @@
 """The one view model: events in, transcript items and status out."""
 
-from actors.ledger import Job, Ledger
-from actors.tasks import Attempt
+from actors.jobs.ledger import Job, Ledger
+from actors.jobs.tasks import Attempt
 from bus.messages.base import Envelope, Message
 from bus.messages.builder import CommandFinished, CommandStarted
 from bus.messages.cluster import AgentExited

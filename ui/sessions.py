@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Iterable
 
-from actors.ledger import Ledger
+from actors.jobs.ledger import Ledger
 from actors.runtime.cluster import Cluster
 from bus.messages.base import Data, Envelope
 from bus.messages.conversation import Usage

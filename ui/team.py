@@ -1,7 +1,7 @@
 """How workers and tasks are named, and which workers share the transcript with others."""
 
-from actors.ledger import Ledger
-from actors.tasks import Attempt
+from actors.jobs.ledger import Ledger
+from actors.jobs.tasks import Attempt
 from bus.messages.task import AttemptFinished, AttemptStarted, TaskPlaced
 
 PURPOSES = {"phase": "phase review", "final": "final review"}  # The rest read well as they are.

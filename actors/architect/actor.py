@@ -2,10 +2,10 @@
 
 from typing import Literal
 
+from actors.bases.model_worker import ModelWorker
 from actors.context.assignment import progress_of, updates
 from actors.context.prompts import joined, prompt
 from actors.context.results import describe_receipt
-from actors.model_worker import ModelWorker
 from actors.step.dialogue import Dialogue
 from bus.messages.job import QuestionAsked
 from bus.messages.task import ArchitectResult, Finding

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from actors.context.prompts import joined, prompt, tagged
-from actors.ledger import Ledger
-from actors.tasks import Task
+from actors.jobs.ledger import Ledger
+from actors.jobs.tasks import Task
 from bus.messages.task import ArchitectResult, ExecutorResult, TaskCreated, TaskSteered
 
 GOAL_CHARACTERS = 200  # Of another part's.

@@ -5,11 +5,11 @@ from typing import Literal
 
 from pydantic.json_schema import SkipJsonSchema
 
+from actors.bases.model_worker import ModelWorker
 from actors.context.assignment import progress_of
 from actors.context.prompts import joined
 from actors.context.results import describe_results, listed
 from actors.debugger.instrumentation import MARKER, marked_places
-from actors.model_worker import ModelWorker
 from actors.step.ask_for import AskFor
 from actors.step.dialogue import Dialogue
 from bus.messages.builder import CompareTrees, Comparison

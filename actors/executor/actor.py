@@ -4,10 +4,10 @@ from typing import Literal
 
 from pydantic.json_schema import SkipJsonSchema
 
+from actors.bases.model_worker import ModelWorker
 from actors.context.assignment import progress_of, updates
 from actors.context.prompts import joined, prompt, tagged
 from actors.context.results import describe_results, listed
-from actors.model_worker import ModelWorker
 from actors.step.ask_for import AskFor
 from actors.step.conduct import STOP_AT
 from actors.step.dialogue import Dialogue

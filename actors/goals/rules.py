@@ -2,8 +2,8 @@
 
 from actors.goals.continuation import overdraft
 from actors.goals.state import Goal
-from actors.ledger import Job, Ledger
-from actors.tasks import Task
+from actors.jobs.ledger import Job, Ledger
+from actors.jobs.tasks import Task
 from bus.messages.base import Event, Failure
 from bus.messages.goal import (
     CancelGoal,

@@ -9,7 +9,8 @@ restarted Main goes on exactly where the last one stopped:
 from collections.abc import Sequence
 from pathlib import Path
 
-from actors.ledger import Job
+from actors.bases.member import Member
+from actors.jobs.ledger import Job
 from actors.main.calls import Delegate, Steer
 from actors.main.commands import event_for, with_consequences
 from actors.main.ending import Ending
@@ -18,7 +19,6 @@ from actors.main.hearing import Hearing, start_tree
 from actors.main.pursuit import Pursuit
 from actors.main.turns import MAX_TASKS, owes_reply, runaway
 from actors.main.voice import Voice
-from actors.member import Member
 from actors.stages.calls import EVERY_CALL, StageCall
 from actors.stages.clerk import Clerk
 from actors.step.bookmark import Bookmark

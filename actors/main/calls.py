@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from actors.context.prompts import joined, prompt
-from actors.ledger import Job, Ledger
+from actors.jobs.ledger import Job, Ledger
 from actors.specialists.roster import Roster
 from actors.stages.closing import went_straight
 from actors.stages.names import ON_PAPER

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from actors.goals.rules import goal_event, objection
-from actors.ledger import Job, Ledger
+from actors.jobs.ledger import Job, Ledger
 from actors.main.history import rewind_event
 from actors.stages.names import split
 from actors.stages.opening import joins_job

@@ -1,12 +1,12 @@
 """The end of a job."""
 
+from actors.bases.member import Member
 from actors.context.prompts import joined
 from actors.goals.state import Goal
-from actors.ledger import Job
+from actors.jobs.ledger import Job
 from actors.main.calls import new_task
 from actors.main.outcome import outcome_after, outcome_of
 from actors.main.pursuit import RESUME, Pursuit
-from actors.member import Member
 from actors.stages.closing import close, stage_outcome
 from actors.step.dialogue import Dialogue
 from bus.messages.base import Event

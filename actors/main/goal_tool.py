@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from actors.goals.state import Goal
-from actors.ledger import Job, Ledger
+from actors.jobs.ledger import Job, Ledger
 from actors.main.calls import new_task, refuse_if_held
 from actors.specialists.roster import Roster
 from actors.step.calls import Effect

@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
+from actors.bases.member import Member
 from actors.context.prompts import prompt, tagged
 from actors.goals.state import Goal
-from actors.ledger import Job
+from actors.jobs.ledger import Job
 from actors.main.calls import new_task
 from actors.main.history import rewind_position, undo_news
 from actors.main.pursuit import Pursuit
 from actors.main.reports import report
 from actors.main.voice import Voice
-from actors.member import Member
 from actors.stages.opening import joins_job, opening
 from actors.step.dialogue import Dialogue
 from bus.messages.base import Event

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from actors.context.prompts import joined, prompt, tagged
-from actors.ledger import Ledger
+from actors.jobs.ledger import Ledger
 from actors.step.transcript import Transcript
 from bus.messages.base import Failure
 from bus.messages.job import Rewind, Rewound, UndoNoticed

@@ -1,6 +1,6 @@
 """How a job ended. It follows from the ledger and the tree, never from what a model says."""
 
-from actors.ledger import Job
+from actors.jobs.ledger import Job
 from bus.messages.base import Failure
 from bus.messages.job import Outcome
 

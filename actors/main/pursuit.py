@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from actors.bases.member import Member
 from actors.context.prompts import joined, prompt, tagged
 from actors.context.results import describe_results
 from actors.goals.continuation import Continue, Pause, next_move, overdraft
@@ -9,9 +10,8 @@ from actors.goals.placing import placed
 from actors.goals.rules import approval, covers, latest_check
 from actors.goals.state import START_LOST, Goal, tree_owner
 from actors.goals.tracker import TrackerError
-from actors.ledger import Job
+from actors.jobs.ledger import Job
 from actors.main.tracking import Tracking
-from actors.member import Member
 from actors.stages.names import split
 from actors.stages.opening import joins_job
 from actors.step.dialogue import Dialogue

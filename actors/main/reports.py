@@ -6,9 +6,9 @@ from actors.context.assignment import progress_of
 from actors.context.prompts import joined, prompt, tagged
 from actors.context.results import describe_receipt, describe_results
 from actors.goals.rules import approval
-from actors.ledger import Job
+from actors.jobs.ledger import Job
+from actors.jobs.tasks import Task
 from actors.stages.closing import went_straight
-from actors.tasks import Task
 from bus.messages.task import PlannerResult
 
 RED_GATES_TOLD = 2  # In direct mode: how often a red gate goes back to the model.

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
+from actors.bases.member import Member
 from actors.context.prompts import tagged
 from actors.goals.handoff import read_handoff, write_handoff
 from actors.goals.plan_files import PlanFiles, faults_explained
 from actors.goals.state import Goal, tree_owner
 from actors.goals.tracker import TaskRow, Tracker, TrackerError
-from actors.member import Member
 from actors.step.transcript import Transcript
 from bus.messages.goal import (
     GoalChange,

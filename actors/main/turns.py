@@ -1,7 +1,7 @@
 """Whether Main's model is to be asked, and when it has had turns enough."""
 
 from actors.goals.state import Goal
-from actors.ledger import Job
+from actors.jobs.ledger import Job
 from actors.main.calls import Delegate, Steer
 from actors.main.goal_tool import GoalCall
 from actors.stages.closing import went_straight

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from actors.bases.member import Member
 from actors.context.prompts import prompt
 from actors.main.calls import Delegate, Steer
 from actors.main.goal_tool import GoalCall
-from actors.member import Member
 from actors.specialists.roster import Roster, load_roster
 from actors.stages.calls import CALLS
 from actors.step.dialogue import Dialogue

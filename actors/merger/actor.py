@@ -3,8 +3,8 @@
 Under a goal on GitHub it publishes them first. It has no model, and always runs at home.
 """
 
+from actors.bases.worker import Worker
 from actors.merger.github import ByWayOfGitHub
-from actors.worker import Worker
 from bus.messages.task import Aborted, MergerResult
 from bus.messages.worktrees import MergeTask, ReleaseWorktree, Settled
 

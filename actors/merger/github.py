@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from actors.bases.worker import Worker
 from actors.builder.worktrees import changes_in
 from actors.context.prompts import joined
 from actors.context.results import describe_result, receipt_rows
@@ -16,7 +17,6 @@ from actors.goals.github.remote import Remote, connect
 from actors.goals.github.tracker import number_of
 from actors.goals.state import Goal
 from actors.merger.publishing import Proposal, Publisher, Red
-from actors.worker import Worker
 from bus.messages.conversation import Notice
 from bus.messages.goal import GoalPaused
 from bus.messages.task import Aborted, ExecutorResult, MergerResult, ReviewerResult

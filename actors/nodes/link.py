@@ -5,7 +5,7 @@ import logging
 import socket
 import time
 
-from actors.member import Member
+from actors.bases.member import Member
 from actors.nodes.connection import Connection
 from actors.nodes.permit import Permit
 from actors.nodes.relay import Relay

@@ -2,8 +2,8 @@
 
 import re
 
-from actors.ledger import Ledger
-from actors.tasks import Attempt
+from actors.jobs.ledger import Ledger
+from actors.jobs.tasks import Attempt
 from bus.client import actor_of
 from bus.messages import builder, cluster, conversation, job, nodes, task
 from bus.messages.base import Cancel, Envelope, Message

@@ -3,15 +3,15 @@
 import os
 from collections.abc import Iterator
 
+from actors.bases.model_worker import ModelWorker
 from actors.context.assignment import design_of, progress_of, short_id, terms_of, updates
 from actors.context.prompts import joined, prompt, tagged
 from actors.context.results import describe_result
-from actors.model_worker import ModelWorker
+from actors.jobs.tasks import Task
 from actors.planner.graph import Plan, PlannedTask, area_of, invalid
 from actors.scheduler.areas import covers
 from actors.step.calls import Effect
 from actors.step.dialogue import Dialogue
-from actors.tasks import Task
 from bus.messages.base import Event
 from bus.messages.task import PlannerResult, TaskCancelled, TaskCreated, TaskSteered
 from bus.messages.worktrees import Survey, Surveyed

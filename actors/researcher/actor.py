@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from actors.model_worker import ModelWorker
+from actors.bases.model_worker import ModelWorker
 from actors.researcher.sources import Sources
 from actors.step.dialogue import Dialogue
 from bus.messages.conversation import ToolStarted

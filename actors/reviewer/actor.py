@@ -3,9 +3,9 @@
 import time
 from typing import Literal
 
+from actors.bases.model_worker import ModelWorker
 from actors.context.prompts import joined, prompt, tagged
 from actors.context.results import describe_results
-from actors.model_worker import ModelWorker
 from actors.step.dialogue import Dialogue
 from bus.messages.analysis import RunAnalysis
 from bus.messages.base import Cancel

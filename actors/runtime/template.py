@@ -22,7 +22,10 @@ from tools import masking
 
 CAN_FORK = sys.platform == "linux"  # macOS's system libraries do not survive a fork.
 # Most of a restart. An import after a fork also copies three times its size of shared pages.
-COMMON = ("actors.model_worker", *(ROLES[name].entry for name in ("main", "store", "scheduler")))
+COMMON = (
+    "actors.bases.model_worker",
+    *(ROLES[name].entry for name in ("main", "store", "scheduler")),
+)
 
 
 def start_template(*, fresh: bool) -> Line:

@@ -1,6 +1,6 @@
 """The thin shell around the flow rules: records their decisions, and starts the workers."""
 
-from actors.member import Member
+from actors.bases.member import Member
 from actors.scheduler.flow import decide
 from actors.specialists.roster import load_roster
 from bus.line import Line

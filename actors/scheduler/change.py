@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from itertools import takewhile
 
+from actors.jobs.tasks import Task
 from actors.scheduler.steps import COMPLETED, End, Start
-from actors.tasks import Task
 from bus.messages.evidence import Receipt
 from bus.messages.task import (
     Aborted,

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from actors.ledger import Job, Ledger
+from actors.jobs.ledger import Job, Ledger
+from actors.jobs.tasks import Task
 from actors.scheduler.change import change_step, next_panelist
 from actors.scheduler.placement import HOME, node_for
 from actors.scheduler.plan import first_step, is_steady, plan_step
 from actors.scheduler.steps import COMPLETED, End, Start
-from actors.tasks import Task
 from bus.messages.nodes import AttemptMoved, NodeLost
 from bus.messages.task import (
     Aborted,

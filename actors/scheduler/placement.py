@@ -2,9 +2,9 @@
 
 from collections import Counter
 
-from actors.ledger import Job, Ledger
+from actors.jobs.ledger import Job, Ledger
+from actors.jobs.tasks import Task
 from actors.scheduler.steps import End
-from actors.tasks import Task
 from bus.messages.nodes import NodeJoined, NodeLost
 from bus.messages.task import WorkerRole
 

@@ -2,10 +2,10 @@
 
 from itertools import takewhile
 
+from actors.jobs.tasks import Attempt, Task
 from actors.scheduler.areas import overlap
 from actors.scheduler.change import change_step
 from actors.scheduler.steps import COMPLETED, End, Start
-from actors.tasks import Attempt, Task
 from bus.messages.task import Aborted, ArchitectResult
 
 REWORK_ROUNDS = 3  # Of the architect's reviews that ask for changes.

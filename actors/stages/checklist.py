@@ -3,7 +3,7 @@
 import secrets
 
 from actors.goals.state import Goal
-from actors.ledger import Job
+from actors.jobs.ledger import Job
 from actors.stages.record import Settled
 from bus.messages.base import Event
 from bus.messages.goal import (

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from actors.ledger import Job
-from actors.member import Member
+from actors.bases.member import Member
+from actors.jobs.ledger import Job
 from bus.messages.job import QuestionAsked
 from tools import files
 from tools.guard.paths import admit_writing

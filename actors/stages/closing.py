@@ -4,14 +4,14 @@ from pathlib import PurePath
 
 from actors.context.assignment import design_of, short_id
 from actors.goals.state import Goal
-from actors.ledger import Job
+from actors.jobs.ledger import Job
+from actors.jobs.tasks import Task
 from actors.planner.graph import Plan
 from actors.stages import record
 from actors.stages.checklist import goal_of, ticks
 from actors.stages.names import split
 from actors.stages.opening import is_open
 from actors.stages.record import Settled
-from actors.tasks import Task
 from bus.messages.base import Event
 from bus.messages.conversation import Notice
 from bus.messages.job import Outcome

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from actors.context.prompts import joined, prompt, tagged
 from actors.goals.state import Goal
-from actors.ledger import Job, Ledger
+from actors.jobs.ledger import Job, Ledger
 from actors.stages import record
 from actors.stages.methods import Methods
 from actors.stages.names import TALKED, split

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from actors.member import Member
+from actors.bases.member import Member
 from actors.step.background import BackgroundCommands
 from actors.step.hooks import Hooks
 from actors.step.host import BusHost

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Callable
 
+from actors.bases.member import Member
 from actors.context.assembly import Context, users_words
 from actors.context.prompts import joined, prompt, tagged
-from actors.member import Member
 from actors.step.recorder import Recorder
 from bus.client import Pending
 from bus.messages.base import Failure

@@ -3,7 +3,7 @@
 import hashlib
 from pathlib import Path
 
-from actors.member import Member
+from actors.bases.member import Member
 from bus.messages.job import Choice, QuestionAsked
 from bus.messages.policy import Amendment, Policy, Rule
 from tools.guard.rules import literal

@@ -7,12 +7,12 @@ the journal, and `compaction` keeps the whole within the model's window.
 from collections.abc import Callable, Collection, Sequence
 from functools import cache
 
+from actors.bases.member import Member
 from actors.context.assembly import Context, assemble, rule_news
 from actors.context.named import named_files
 from actors.context.prompts import joined, prompt
 from actors.context.rules import Rules
-from actors.ledger import Job
-from actors.member import Member
+from actors.jobs.ledger import Job
 from actors.step.bookmark import Bookmark
 from actors.step.calls import Calls, Effect
 from actors.step.compaction import Compaction

@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
+from actors.bases.member import Member
 from actors.context.prompts import prompt, tagged
-from actors.member import Member
 from actors.step.side_call import side_call
 from bus.client import Refused
 from bus.messages.evidence import BuildResult, Diagnostic

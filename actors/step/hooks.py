@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from actors.bases.member import Member
 from actors.context.prompts import joined
-from actors.member import Member
 from actors.step.host import BusHost
 from actors.step.recorder import Recorder
 from bus.messages.conversation import HookRan, Notice, ToolOutput

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 
-from actors.member import Member
+from actors.bases.member import Member
 from actors.step.consulter import Consulter
 from actors.step.distil import distilled
 from actors.step.recorder import Recorder

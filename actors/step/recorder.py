@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from actors.member import Member
+from actors.bases.member import Member
 from actors.step.bookmark import Bookmark
 from actors.step.transcript import Transcript
 from bus.client import Refused

@@ -2,9 +2,9 @@
 
 from typing import Literal
 
+from actors.bases.model_worker import ModelWorker
 from actors.context.prompts import joined, prompt, tagged
 from actors.context.results import describe_receipt
-from actors.model_worker import ModelWorker
 from actors.step.consulter import Consulter
 from actors.step.dialogue import Dialogue
 from actors.verifier.gate import Gate

@@ -1,6 +1,6 @@
 """Plays the scheduler's flow rules on a ledger, with no process and no socket."""
 
-from actors.ledger import Ledger
+from actors.jobs.ledger import Ledger
 from actors.scheduler.flow import decide
 from bus.messages.evidence import Receipt
 from bus.messages.job import JobStarted, Terms

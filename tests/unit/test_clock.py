@@ -2,7 +2,7 @@
 
 from types import SimpleNamespace
 
-from actors.step import clock
+from actors.bases import clock
 
 
 def test_neither_a_wait_nor_a_stopped_process_counts(monkeypatch):

@@ -5,7 +5,7 @@ from itertools import combinations, count
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from actors.ledger import Ledger
+from actors.jobs.ledger import Ledger
 from actors.scheduler.areas import overlap
 from actors.scheduler.flow import decide
 from bus.messages.cluster import AgentExited

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from actors.ledger import Ledger
+from actors.jobs.ledger import Ledger
 from actors.main.calls import Delegate, new_task
 from actors.main.commands import event_for
 from actors.planner.graph import Plan

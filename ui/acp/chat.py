@@ -9,7 +9,7 @@ from typing import Literal, Self
 
 from acp import Client
 
-from actors.ledger import Job
+from actors.jobs.ledger import Job
 from actors.runtime.cluster import ClusterGone
 from bus.messages.base import Done, Envelope, Message
 from bus.messages.conversation import Budget, ChooseModel

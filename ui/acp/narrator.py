@@ -7,7 +7,7 @@ from typing import Any
 from acp import schema
 
 from actors.context.prompts import joined
-from actors.tasks import Task
+from actors.jobs.tasks import Task
 from bus.messages.base import Envelope
 from bus.messages.conversation import ModelChosen, ModelReplied
 from bus.messages.job import JobFinished, QuestionAnswered, QuestionAsked

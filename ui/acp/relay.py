@@ -7,7 +7,7 @@ from pathlib import Path
 
 from acp import Client
 
-from actors.ledger import Job
+from actors.jobs.ledger import Job
 from actors.runtime.cluster import Cluster, ClusterGone
 from bus.client import Refused
 from bus.messages.base import Envelope

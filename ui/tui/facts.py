@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from actors.tasks import Attempt
+from actors.jobs.tasks import Attempt
 from bus.messages.conversation import Usage
 from bus.messages.task import VerifierResult
 from ui.inert import one_line

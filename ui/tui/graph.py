@@ -6,7 +6,7 @@ from enum import IntEnum
 from rich.style import Style
 from rich.text import Text
 
-from actors.tasks import Attempt, Task
+from actors.jobs.tasks import Attempt, Task
 from ui.inert import one_line
 from ui.team import short
 from ui.tui.facts import Facts

@@ -5,7 +5,7 @@ from collections import Counter
 
 from rich.text import Text
 
-from actors.tasks import Attempt
+from actors.jobs.tasks import Attempt
 from ui.inert import one_line
 from ui.team import at
 from ui.tui.facts import Facts

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from actors.ledger import Ledger
+from actors.jobs.ledger import Ledger
 from bus.messages.nodes import NodeJoined, NodeLost
 from persistence.settings.tuning import HERE, load_config
 from ui.items import Listing, Note

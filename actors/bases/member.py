@@ -2,9 +2,9 @@
 
 import time
 
-from actors.ledger import Ledger
+from actors.bases.clock import Clock
+from actors.jobs.ledger import Ledger
 from actors.runtime.actor import Actor
-from actors.step.clock import Clock
 from bus.client import Answer, Refused, expected
 from bus.follower import Follower
 from bus.line import Line

@@ -1,9 +1,9 @@
 """A worker's time: it is warned at the soft limit, and stopped one allowance later."""
 
+from actors.bases.worker import Worker
 from actors.context.prompts import prompt
 from actors.step.calls import Effect
 from actors.step.dialogue import Dialogue
-from actors.worker import Worker
 from bus.messages.conversation import Notice
 from bus.messages.store import Record
 from bus.messages.task import Aborted, TimeExtended

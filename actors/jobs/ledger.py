@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 
 from actors.goals.state import Goal
-from actors.tasks import Attempt, Task
+from actors.jobs.tasks import Attempt, Task
 from bus.messages.base import Message
 from bus.messages.builder import CommandFinished, CommandStarted, TestsFinished
 from bus.messages.cluster import AgentExited, AgentStarted

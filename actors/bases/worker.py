@@ -3,11 +3,11 @@
 from abc import abstractmethod
 from pathlib import Path
 
+from actors.bases.member import Member
 from actors.context.prompts import prompt
 from actors.context.results import listed
-from actors.ledger import Job
-from actors.member import Member
-from actors.tasks import Attempt, Task
+from actors.jobs.ledger import Job
+from actors.jobs.tasks import Attempt, Task
 from bus.client import Refused
 from bus.messages.conversation import Notice
 from bus.messages.nodes import BringHome, Landed, Mirror, Mirrored

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import ClassVar
 
+from actors.bases.time_limit import TimeLimit
+from actors.bases.worker import Worker
 from actors.context.assignment import assignment
 from actors.context.functions import with_functions
 from actors.context.prompts import joined, prompt, tagged
 from actors.step.ask_for import AskFor
 from actors.step.calls import Effect
 from actors.step.dialogue import Dialogue
-from actors.step.time_limit import TimeLimit
-from actors.worker import Worker
 from bus.messages.base import Command
 from bus.messages.builder import CompareTrees, Comparison
 from bus.messages.conversation import ToolFinished
