@@ -35,6 +35,11 @@ class Listing:
     tracked: list[bytes] = field(default_factory=list)
     untracked: list[bytes] = field(default_factory=list)
 
+    def names(self) -> list[str]:
+        """Each once, though git lists a file that is in conflict once for each side."""
+        paths = dict.fromkeys(self.tracked + self.untracked)
+        return os.fsdecode(b"\0".join(paths)).split("\0") if paths else []
+
 
 def list_files(folder: Path, root: Path, pulse: Pulse) -> Listing:
     """What git tracks or would offer to, in nested repositories too, less any build trees."""

@@ -26,6 +26,8 @@ class Text:
 def decode(raw: bytes) -> Text | None:
     """None for a binary file."""
     head = raw[:SAMPLE_BYTES]
+    if raw.isascii() and b"\0" not in head:  # Nearly every file of a search.
+        return Text(raw.decode(), "utf_8")
     encoding = next((name for mark, name in MARKED.items() if raw.startswith(mark)), None)
     if not encoding and b"\0" in head:
         encoding = None if b"\0\0\0" in head else _guess(head, [*WIDE, "utf_8"])

@@ -65,8 +65,15 @@ def read_bytes(file: Path | str) -> bytes:
             f"{file} has {info.st_size >> 20} MiB, and the limit is {FILE_BYTES >> 20}. "
             "Use shell with head, tail, grep or sed."
         )
-    with open(file, "rb", buffering=0) as source:
-        return source.read()
+    fd = os.open(file, os.O_RDONLY)  # `open` makes twice the system calls, which a search feels.
+    try:
+        content = os.read(fd, info.st_size + 1)
+        if len(content) == info.st_size:
+            return content
+        with open(fd, "rb", closefd=False) as rest:  # It is growing, or has no size, as in /proc.
+            return content + rest.read()
+    finally:
+        os.close(fd)
 
 
 def load(workspace: Workspace, file: Path) -> tuple[bytes, Text]:

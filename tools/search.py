@@ -60,7 +60,7 @@ class _Search:
         prefix = os.path.join(place, "").removeprefix(f"{root}/")
         pattern = from_glob(glob) if glob else None
         names = []
-        for path in map(os.fsdecode, {*listing.tracked, *listing.untracked}):
+        for path in listing.names():
             self.pulse()
             if not path.startswith(".air/") and (not pattern or pattern.find(path) is not None):
                 names.append(prefix + path)
@@ -179,11 +179,11 @@ class Grep(Tool):
 def _readable(
     workspace: Workspace, search: _Search, names: list[str], notes: list[str]
 ) -> Iterator[tuple[str, str, bytes]]:
-    root, skipped = str(workspace.root), []
+    base, skipped = os.path.join(workspace.root, ""), []
     for name in names:
         search.pulse()
         try:
-            text = decode(raw := files.read_bytes(os.path.join(root, name)))
+            text = decode(raw := files.read_bytes(name if name.startswith("/") else base + name))
         except (files.TooBig, PermissionError):
             skipped.append(name)
         except (ToolError, FileNotFoundError, NotADirectoryError):

@@ -11,12 +11,12 @@ from persistence import layout
 from toolchain.interfaces import is_build_configuration
 from tools import files
 from tools.guard.roles import DOCUMENTS, Rights
-from tools.guard.rules import checkout_of, literal, on_path, ruling
+from tools.guard.rules import checkout_of, literal, on_path, rules_for, ruling
 from tools.guard.verdicts import BY_RULE, READ_ONLY, Denied, ask
 from tools.sandbox.places import credential_places
 from tools.tool import Workspace
 
-PRIVATE = re.compile(r"^/proc/.*/(environ|mem)$|/\.air/local(/|$)", re.IGNORECASE)
+PROCESS_MEMORY = re.compile(r"/proc/.*/(environ|mem)/")
 HIGH_RISK = re.compile(
     r"/$|/(usr|var|home)$|/(private/)?(boot|etc|s?bin|lib\w*|sys|proc|System|Library|var/lib"
     r"|usr/(s?bin|lib\w*)|dev/(sd|hd|vd|xvd|nvme|mmcblk|r?disk|mapper|mem)\w*)(/|$)"
@@ -36,7 +36,10 @@ def _privacy(root: Path, home: Path, air_home: Path) -> Callable[[str], bool]:
 
     def private(file: str) -> bool:
         own = in_worktree and f"{os.path.normpath(file)}/".startswith(f"{root}/")
-        return (f"{file.lower()}/".startswith(hidden) and not own) or bool(PRIVATE.search(file))
+        path = f"{file.lower()}/"
+        if "/.air/local/" in path or PROCESS_MEMORY.fullmatch(path):
+            return True
+        return path.startswith(hidden) and not own
 
     return private
 
@@ -50,12 +53,14 @@ def searchable(workspace: Workspace) -> Callable[[str], bool]:
     """Whether a search of a folder may show the file of that name, which nobody is asked about."""
     policy, root = workspace.host.policy, workspace.root
     private = _privacy(root, Path.home(), layout.home())
+    base, trusted = os.path.join(root, ""), policy.mode == "trusted"
+    ruled = bool(rules_for(["read"], [*policy.rules, *policy.restrictions]))
 
     def allowed(name: str) -> bool:
-        file = os.path.join(root, name)
-        if private(file) and policy.mode != "trusted":
+        file = name if name.startswith("/") else base + name
+        if not trusted and private(file):
             return False
-        return ruling(policy, ["read"], on_path(root, file)) in (None, "allow")
+        return not ruled or ruling(policy, ["read"], on_path(root, file)) in (None, "allow")
 
     return allowed
 

@@ -20,8 +20,8 @@ Effect = Callable[[Rule], Action | None]  # What a rule says of the matter in ha
 def ruling(policy: Policy, tools: Sequence[str], effect: Effect) -> Action | None:
     def last(rules: list[Rule]) -> Action | None:
         doubt: Action | None = None
-        for rule in reversed(rules):
-            if rule.tool in ("*", *tools) and (action := effect(rule)):
+        for rule in reversed(rules_for(tools, rules)):
+            if action := effect(rule):
                 if action == rule.action:
                     return strictest(action, doubt)
                 doubt = action  # It may or may not match, so earlier rules still count.
@@ -29,6 +29,10 @@ def ruling(policy: Policy, tools: Sequence[str], effect: Effect) -> Action | Non
 
     restriction = last(policy.restrictions)
     return strictest(last(policy.rules), None if restriction == "allow" else restriction)
+
+
+def rules_for(tools: Sequence[str], rules: list[Rule]) -> list[Rule]:
+    return [rule for rule in rules if rule.tool in ("*", *tools)]
 
 
 def strictest(*actions: Action | None) -> Action | None:

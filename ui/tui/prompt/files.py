@@ -23,8 +23,7 @@ class FileIndex:
     def refresh(self, pulse: Pulse) -> None:
         if time.monotonic() - self._listed_at > FRESH_SECONDS:
             listing = list_files(self._root, self._root, pulse)
-            names = dict.fromkeys(map(os.fsdecode, listing.tracked + listing.untracked))
-            self._paths = sorted(names, key=len)
+            self._paths = sorted(listing.names(), key=len)
             self._listed_at = time.monotonic()
 
     def find(self, query: str) -> list[str]:
