@@ -1,7 +1,6 @@
 """Starts a session's cluster, once the settings that it needs are known to be sound."""
 
 import os
-from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
 
@@ -86,7 +85,3 @@ def _require_sound_plugins() -> None:
     from toolchain.cpp.framework import frameworks
 
     require_sound(languages, systems, frameworks, lambda: import_module("tools.catalog"))
-
-
-def running_clusters(project: Project) -> Iterator[Cluster]:
-    return filter(None, map(Cluster.find, project.sessions()))

@@ -5,12 +5,14 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator
 
+from bus import messages
+
 WIRE_VERSION = 1
 TYPES: dict[str, type["Message"]] = {}
 
 
 class Data(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=messages.build_on_use)
 
 
 class Message(Data):

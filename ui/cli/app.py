@@ -1,5 +1,6 @@
 """The command line. A command's module is imported only when it is wanted."""
 
+import gc
 import os
 import signal
 import sys
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from bus import messages
 from persistence.errors import ConfigError, StorageError
 from persistence.layout import Project
 from toolchain.profiles import has_build
@@ -45,6 +47,9 @@ COMMANDS = {
     "completion": "ui.cli.completion:completion",
     "demo": "ui.demo.command:demo",
 }
+# These start no cluster.
+BRIEF = {"build", "test", "analyze", "undo", "redo", "restore", "worktrees", "export"}
+BRIEF |= {"ps", "stop", "sessions", "memory", "trust", "--help", "-h"}
 
 
 def this_project() -> Project:
@@ -65,7 +70,10 @@ class Air(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
+        gc.disable()  # Imports make no garbage worth looking for.
         command: click.Command = resolve_name(COMMANDS[cmd_name])
+        gc.freeze()
+        gc.enable()
         if ctx.resilient_parsing:  # The shell is completing.
             from ui.cli.completion import offer_values
 
@@ -91,6 +99,7 @@ class Air(click.Group):
             if args and args[0].isalpha() and not ctx.resilient_parsing:
                 _refuse_a_typo(args[0], ctx)
             args = ["chat", *args]
+        messages.build_on_use = args[0] in BRIEF or ctx.resilient_parsing
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:

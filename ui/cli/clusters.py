@@ -3,19 +3,18 @@
 import json
 from contextlib import suppress
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from actors.runtime.cluster import Cluster, ClusterGone
 from persistence import project_index
 from ui.cli import options
 from ui.cli.app import this_project
 from ui.cli.console import table
 from ui.inert import inert, one_line
-from ui.launch import running_clusters
-from ui.sessions import summarise
-from ui.words import cost, count
+
+if TYPE_CHECKING:
+    from actors.runtime.cluster import Cluster
 
 
 @click.command()
@@ -29,6 +28,8 @@ def ps(session: str | None, as_json: bool) -> None:
     """
     rows: list[dict[str, Any]] = []
     if cluster := _running(session):
+        from actors.runtime.cluster import ClusterGone
+
         with suppress(ClusterGone):  # It has just ended, so nothing runs.
             rows = [row.model_dump() for row in cluster.actors()]
     if as_json:
@@ -62,6 +63,9 @@ def sessions(everywhere: bool, as_json: bool) -> None:
     \b
     air sessions --all
     """
+    from ui.sessions import summarise
+    from ui.words import cost, count
+
     projects = [here := this_project()]
     if here.sessions():  # It may have been moved here, or be older than the index.
         project_index.remember(here)
@@ -91,8 +95,11 @@ def sessions(everywhere: bool, as_json: bool) -> None:
         click.echo("No sessions yet. Start one with `air` or `air run`.")
 
 
-def _running(session: str | None) -> Cluster | None:
+def _running(session: str | None) -> "Cluster | None":
     project = this_project()
-    return (
-        Cluster.find(project.session(session)) if session else next(running_clusters(project), None)
-    )
+    sessions = [project.session(session)] if session else project.sessions()
+    if not (candidates := [each for each in sessions if each.sockets.is_symlink()]):
+        return None
+    from actors.runtime.cluster import Cluster  # With every message type, most of the time taken.
+
+    return next(filter(None, map(Cluster.find, candidates)), None)
