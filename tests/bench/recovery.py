@@ -33,10 +33,10 @@ FLAT_MB = 10  # Positions and file hashes of the conversation, and the allocator
 
 
 @contextlib.contextmanager
-def new_rig():
+def new_rig(files=FILES):
     with tempfile.TemporaryDirectory() as folder:
         rig = Rig(Path(folder))
-        lay_out(rig.root, FILES)
+        lay_out(rig.root, files)
         with rig.server:
             try:
                 yield rig
