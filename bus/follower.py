@@ -11,7 +11,7 @@ import zmq
 from bus.client import Client, expected
 from bus.codec import BadMessage, unpack
 from bus.messages.base import Envelope, Message
-from bus.messages.store import Fetch, Page
+from bus.messages.store import Fetch, Outline, Page
 from bus.sockets import SYNC, new_socket, waiting
 
 QUIET_SECONDS = 1.0  # After this, look once for a lost last event, which no gap would reveal.
@@ -29,12 +29,16 @@ class Follower:
         after: int = 0,
         lossy: Sequence[bytes] = (),
         overhear: Callable[[str, Envelope], None] = lambda topic, envelope: None,
+        outline: Outline | None = None,
     ) -> None:
-        """`observe` gets the job `stream`, or else both. `overhear` gets the `lossy` topics."""
+        """`observe` gets the job `stream`, or else both. `overhear` gets the `lossy` topics.
+
+        With an `outline`, it begins with that, in place of all the events of closed jobs.
+        """
         self.seq = after
         self.caught_up = False  # It has once reached the journal's end.
         self._client, self._observe, self._overhear = client, observe, overhear
-        self._stream = stream
+        self._stream, self._outline = stream, outline
         self._fetching = self._fetch_again = False
         self._check_at: float | None = None
         self._socket = new_socket(zmq.SUB)
@@ -84,14 +88,20 @@ class Follower:
         self._fetch_again = self._fetching
         if not self._fetching:
             self._fetching = True
-            query = Fetch(after=self.seq, stream=self._stream)
-            self._client.send("store", query, then=self._fetched)
+            query = self._outline or Fetch(stream=self._stream)
+            self._client.send(
+                "store", query.model_copy(update={"after": self.seq}), then=self._fetched
+            )
 
     def _fetched(self, answer: Message) -> None:
         page = expected(answer, Page)
         for envelope in page.events:
             self._take(envelope)
         self._fetching = False
+        if self._outline and not page.more:
+            self._outline, self.seq = None, max(self.seq, page.head)
+            self._fetch()
+            return
         if page.more or self._fetch_again:
             self._fetch()
         if not page.more:

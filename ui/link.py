@@ -7,7 +7,7 @@ from actors.runtime.cluster import Cluster
 from bus.client import Client
 from bus.follower import Follower
 from bus.messages.base import Envelope
-from bus.messages.store import Fetch, Page
+from bus.messages.store import Fetch, Outline, Page
 from persistence.secrets import secret_variables
 from tools.masking import learn, mask_packed
 
@@ -22,14 +22,17 @@ class Link:
         self.bus.watch(cluster.line.fileno(), cluster.hear_end)
 
     def history(self) -> tuple[list[Envelope], int]:
-        """The job stream so far, and the journal's last `seq`."""
+        """The job stream so far, with closed jobs in outline, and the journal's last `seq`."""
+        outline, end = self._pages(Outline())
+        rest, head = self._pages(Fetch(stream="job", after=end))
+        return outline + rest, head
+
+    def _pages(self, query: Fetch | Outline) -> tuple[list[Envelope], int]:
         entries: list[Envelope] = []
-        while True:
-            query = Fetch(stream="job", after=entries[-1].seq if entries else 0)
-            page = self.bus.call("store", query, Page)
+        while (page := self.bus.call("store", query, Page)).more:
             entries += page.events
-            if not page.more:
-                return entries, page.head
+            query = query.model_copy(update={"after": entries[-1].seq})
+        return entries + page.events, page.head
 
     def follow(self, after: int, observe: Callable[[Envelope], None], live: Sequence[str]) -> None:
         """`live` are the beginnings of the live event types that are wanted too."""

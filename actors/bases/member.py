@@ -12,6 +12,7 @@ from bus.messages.base import Cancel, Command, Done, Envelope, Event
 from bus.messages.builder import BuildFinished, Placed, TestsFinished
 from bus.messages.cluster import Launch, StartActor
 from bus.messages.job import JobInterrupted, QuestionAnswered, QuestionAsked
+from bus.messages.store import Outline
 from bus.messages.task import AttemptFinished, AttemptStarted, TaskCreated, TaskFinished
 from tools.host import Interrupted
 
@@ -32,7 +33,10 @@ class Member(Actor):
     def __init__(self, launch: Launch, line: Line) -> None:
         super().__init__(launch, line)
         self.ledger = Ledger()
-        self._follower = Follower(self.bus, self._observe, "job")
+        # A link judges late messages by their attempts, and lets no `Outline` through.
+        whole = launch.node or launch.role == "link"
+        outline = None if whole else Outline(attempt=launch.name)
+        self._follower = Follower(self.bus, self._observe, "job", outline=outline)
         self._builder_started = False
         self.clock = Clock()
 

@@ -22,6 +22,7 @@ from bus.messages.store import (
     Fetch,
     KeepArtifact,
     OpenArtifact,
+    Outline,
     Recap,
     Record,
     Recorded,
@@ -88,6 +89,8 @@ class Store(Actor):
                 return self._record(command, message)
             case Fetch():
                 return self._journal.page(message)
+            case Outline():
+                return self._journal.outline(message)
             case Recap():
                 return self._journal.recap(message)
             case Tally():

@@ -37,6 +37,16 @@ class Recap(Command):
     before: int = 0  # 0 for the journal's end.
 
 
+class Outline(Command):
+    """For a `Page` of the job stream's closed jobs, less their attempts, builds and processes.
+
+    The page's `head` is the `seq` from which the stream must be read whole.
+    """
+
+    after: int = 0
+    attempt: str = ""  # Its job is not outlined, even if that is closed.
+
+
 class Page(Message):
     events: list[Envelope]
     more: bool

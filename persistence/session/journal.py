@@ -12,9 +12,10 @@ import bus.codec  # noqa: F401 - it imports every message type, and so fills `TY
 from bus.messages.base import TYPES, Envelope, Event, Message
 from bus.messages.conversation import Budget, Step, Usage
 from bus.messages.evidence import Artifact
-from bus.messages.store import Fetch, Page, Recap, SaveDraft, Spent, event_id
+from bus.messages.store import Fetch, Outline, Page, Recap, SaveDraft, Spent, event_id
 from persistence.errors import StorageError
 from persistence.session.database import connect
+from persistence.session.outline import OUTLINE, outline_end
 from persistence.session.soundness import body_of, check_dependencies, check_names
 from persistence.session.tables import Conflict, derive
 
@@ -45,6 +46,17 @@ class JobRow:
     text: str
     started: float
     outcome: str | None
+
+
+def _page(sized: Iterator[tuple[Envelope, int]], head: int) -> Page:
+    entries: list[Envelope] = []
+    room = PAGE_BYTES
+    for entry, size in sized:
+        if room <= 0:
+            return Page(events=entries, more=True, head=head)
+        entries.append(entry)
+        room -= size
+    return Page(events=entries, more=False, head=head)
 
 
 class Journal:
@@ -83,14 +95,11 @@ class Journal:
         return (entry for entry, _ in self._select(query))
 
     def page(self, query: Fetch) -> Page:
-        entries: list[Envelope] = []
-        room = PAGE_BYTES
-        for entry, size in self._select(query):
-            if room <= 0:
-                return Page(events=entries, more=True, head=self.head)
-            entries.append(entry)
-            room -= size
-        return Page(events=entries, more=False, head=self.head)
+        return _page(self._select(query), self.head)
+
+    def outline(self, query: Outline) -> Page:
+        end = outline_end(self.db, query.attempt)
+        return _page(self._entries(OUTLINE, {"after": query.after, "end": end}), end)
 
     def recap(self, recap: Recap) -> Page:
         """The page's `head` is the `seq` after which it holds every event."""
