@@ -4,6 +4,7 @@ import fcntl
 import hashlib
 import os
 import secrets
+import stat
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -84,7 +85,8 @@ class Project:
         start = start.resolve()
         way = [start, *start.parents]
         for height, folder in enumerate(way):
-            if folder == Path.home():  # A repository of dotfiles is nobody's project.
+            # Dotfiles are nobody's project, and in a folder such as /tmp anybody can leave a mark.
+            if folder == Path.home() or folder.stat().st_mode & stat.S_ISVTX:
                 break
             if any((folder / mark).exists() for mark in (".air/local", ".air/shared", ".git")):
                 return cls(next(filter(has_build, way[height::-1]), folder))

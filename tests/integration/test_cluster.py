@@ -9,7 +9,7 @@ import sys
 import psutil
 import pytest
 
-from tests.support import confined_python, projects
+from tests.support import confined_air, projects
 from tests.support.projects import APPROVES, BROKEN, DELEGATES, FIX, call, does, finish
 from tests.support.rig import Gatepost, events_until
 from tests.support.standin.model_server import Reply
@@ -143,12 +143,7 @@ def can_hide_folders():
 def test_workers_need_neither_the_database_nor_the_home_folder(rig):
     # Or it would be the sandbox that hides them.
     (rig.home / "permissions.yaml").write_text("mode: trusted\n")
-    python = rig.root.parent / "python"
-    helper = f'[ "$1" = -P ] && exec {sys.executable} -P {confined_python.__file__} "$@"'
-    python.write_text(f'#!/bin/sh\n{helper}\nexec {sys.executable} "$@"\n')
-    python.chmod(0o755)
-    start = f"import sys, ui.entry; sys.executable = {str(python)!r}; ui.entry.main()"
-    rig.command = [sys.executable, "-P", "-c", start]
+    rig.command = [sys.executable, "-P", "-X", "utf8", confined_air.__file__]
     rig.add_chat_provider()
     projects.lay_out(rig.root, BROKEN)
     look = call("shell", command='find "$AIR_HOME" .air/local/sessions -type f | wc -l; seq 99999')

@@ -1,11 +1,10 @@
-"""Stands in for the interpreter of a cluster whose workers can open neither session.db nor ~/.air.
+"""An `air` whose workers can open neither session.db nor ~/.air.
 
 Each worker enters a mount namespace of its own, with empty folders over both, before it starts.
 """
 
 import ctypes
 import os
-import sys
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -32,7 +31,7 @@ def main():
         return resolve_name(entry)
 
     template.resolve_name = resolve_confined
-    resolve_name(sys.argv[-2])(int(sys.argv[-1]))
+    resolve_name("ui.entry:main")()  # The cluster is forked from this process.
 
 
 if __name__ == "__main__":
