@@ -51,7 +51,7 @@ COMMANDS = [
 TOOLS = {
     "glob": call("glob", pattern="*.cpp"),
     "grep, no match": call("grep", pattern=r"\bnowhere_\w+"),
-    "grep, many matches": call("grep", pattern="int"),
+    "grep, many matches": call("grep", pattern="total|add"),
     "read, a missing file": call("read", path="src/calk.cpp"),
 }
 # What is typed, what is then awaited, and the keys that lead back to an empty prompt.
