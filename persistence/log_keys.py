@@ -11,7 +11,7 @@ from persistence.errors import ConfigError
 from persistence.layout import home
 from persistence.locks import for_at_most, locked
 from persistence.settings.parsing import content_of
-from persistence.text import decode
+from persistence.text import text_of
 
 Identity: TypeAlias = pyrage.x25519.Identity
 Recipient: TypeAlias = pyrage.x25519.Recipient | pyrage.ssh.Recipient
@@ -75,5 +75,4 @@ def _make_key(key: Path) -> None:
 
 
 def _lines(file: Path) -> list[str]:
-    text = decode(content_of(file))
-    return [line.strip() for line in text.plain.split("\n")] if text else []
+    return [line.strip() for line in text_of(content_of(file)).split("\n")]

@@ -54,12 +54,12 @@ def secret_files(root: Path, folders: int = FOLDERS_SEARCHED) -> Iterator[Path]:
 
 def secrets_in(file: Path) -> dict[str, str]:
     """Value -> name. What we cannot read, no command of ours can either."""
-    from persistence.text import decode
+    from persistence.text import text_of
 
     try:
         if not file.is_file() or file.stat().st_size > FILE_BYTES:
             return {}
-        text = found.plain if (found := decode(file.read_bytes())) else ""
+        text = text_of(file.read_bytes())
     except OSError:
         return {}
     if ENV_FILE.fullmatch(file.name):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 BOM = "\ufeff"
 # What source files are saved in besides Unicode. A short comment fits several: the first wins.
@@ -43,6 +44,16 @@ def decode(raw: bytes) -> Text | None:
         return Text(raw.decode(encoding, "surrogateescape"), encoding)
     except UnicodeDecodeError:  # Damaged UTF-16.
         return None
+
+
+def text_of(content: bytes | None) -> str:
+    """Empty for a file that is missing or binary."""
+    text = decode(content or b"")
+    return text.plain if text else ""
+
+
+def read_text(path: Path) -> str:
+    return text_of(path.read_bytes() if path.is_file() else None)
 
 
 def _guess(sample: bytes, candidates: list[str]) -> str | None:

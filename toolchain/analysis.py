@@ -7,12 +7,12 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 
 from bus.messages.evidence import Diagnostic
-from persistence.text import each_line
-from toolchain.findings import SOURCE_CHARS, clip, read_text
+from persistence.text import each_line, read_text
+from toolchain.findings import SOURCE_CHARS, clip
 from toolchain.parts import Part
 from toolchain.profile import Analyzer, Site, Unavailable
 from toolchain.rebase import Rebaser
-from toolchain.report import counted, failure_report
+from toolchain.report import counted, failure_report, shortened
 
 GAP_BYTES = 160  # These two leave most of a report to the findings.
 GAPS_SHOWN = 4
@@ -80,8 +80,8 @@ class Analysis:
         lines = [f"{title} in {counted(len(self.analyzed), 'file')}. Baseline: {baseline}."]
         lines += dict.fromkeys(self.remarks)
         for reason, paths in list(self.gaps.items())[:GAPS_SHOWN]:
-            names = _short(", ".join(dict.fromkeys(paths)))
-            lines.append(f"Not analyzed ({_short(reason)}): {names}")
+            names = shortened(", ".join(dict.fromkeys(paths)), GAP_BYTES)
+            lines.append(f"Not analyzed ({shortened(reason, GAP_BYTES)}): {names}")
         if len(self.gaps) > GAPS_SHOWN:
             lines[-1] += " and more"
         return failure_report("\n".join(lines), [("", found) for found in self.findings], None)
@@ -134,8 +134,3 @@ def _on_new_lines(found: list[Diagnostic], old: Site) -> list[Diagnostic]:
 
 def _key(found: Diagnostic) -> tuple[str, int, str]:
     return found.path, found.line, found.message
-
-
-def _short(text: str) -> str:
-    cut = text.encode()[:GAP_BYTES].decode(errors="ignore")
-    return cut if cut == text else f"{cut}…"

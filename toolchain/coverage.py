@@ -4,13 +4,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path, PurePosixPath
 
 from bus.messages.evidence import Weakening
-from toolchain.cpp.files import is_vendored, suffix
 from toolchain.language import languages
 from toolchain.parts import Part, found_in, has_code, is_included, owner
+from toolchain.paths import PROSE, is_vendored, suffix
 from toolchain.profile import Edit, Site
 from toolchain.suites.files import in_test_folder
 
-PROSE = frozenset({".md", ".rst", ".adoc"})
 # Projects that air can tell, though only a plugin could build them.
 OTHER_MANIFESTS = {
     ".go": ("go.mod",),

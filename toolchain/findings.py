@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from bus.messages.evidence import Diagnostic
-from persistence.text import decode, each_line
+from persistence.text import each_line, read_text
 
 # One template instantiation or generated line would otherwise fill a whole report.
 MESSAGE_CHARS = 300
@@ -122,16 +122,6 @@ class Tree:
             return ""
         lines = each_line(read_text(self._root / place.path))
         return clip(next(islice(lines, place.line - 1, None), "").strip(), SOURCE_CHARS)
-
-
-def text_of(content: bytes | None) -> str:
-    """Empty for a file that is missing or binary."""
-    text = decode(content or b"")
-    return text.plain if text else ""
-
-
-def read_text(path: Path) -> str:
-    return text_of(path.read_bytes() if path.is_file() else None)
 
 
 def clip(text: str, limit: int) -> str:

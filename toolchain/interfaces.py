@@ -5,8 +5,9 @@ import re
 from fnmatch import fnmatchcase
 
 from bus.messages.evidence import Receipt
-from toolchain.cpp.files import in_test_folder, named_as_test, suffix, words
+from toolchain.cpp.files import in_test_folder, named_as_test
 from toolchain.language import languages
+from toolchain.paths import suffix, words
 
 PUBLIC_HEADER = re.compile(
     r"(^|/)(include|inc|public|api)/.*\.(h|hh|hpp|hxx|ipp|inl|ixx|cppm)(\.in)?$|\.(proto|idl|fbs)$",

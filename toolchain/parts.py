@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from persistence.errors import ConfigError
 from persistence.layout import PROJECT_FILE
-from toolchain.cpp.files import TEST_WORDS, is_vendored
 from toolchain.language import Language, languages
 from toolchain.own import own_folder
+from toolchain.paths import TEST_WORDS, is_vendored
 
 if TYPE_CHECKING:
     from persistence.settings.project_file import BuildSettings

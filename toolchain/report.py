@@ -129,7 +129,7 @@ def _stop(case: TestCase) -> str:
         said.append("It stopped early, so it counts as one test, whatever cases it has.")
     if case.evidence:
         said.append(f"Debugger: {case.evidence.address}")
-    return " ".join([f"[{_clip(case.name, NAMES_BYTES // 4)}]", *said]) if said else ""
+    return " ".join([f"[{shortened(case.name, NAMES_BYTES // 4)}]", *said]) if said else ""
 
 
 def failure_report(
@@ -143,7 +143,7 @@ def failure_report(
         headline = _headline(label, found)
         if blocks and _size(headline) > room - DETAIL_BYTES:
             break
-        blocks.append([_clip(headline, room)])
+        blocks.append([shortened(headline, room)])
         room -= _size(blocks[-1][0])
         source = [f"  > {found.source}"] if found.source else []
         details.append(source + [f"  {note}" for note in found.notes])
@@ -178,10 +178,10 @@ def counted(n: int, noun: str) -> str:
 
 
 def _list(names: Sequence[str]) -> str:
-    return _clip(", ".join(names), NAMES_BYTES)
+    return shortened(", ".join(names), NAMES_BYTES)
 
 
-def _clip(text: str, size: int) -> str:
+def shortened(text: str, size: int) -> str:
     return text if _size(text) <= size else text.encode()[: size - 4].decode(errors="ignore") + "…"
 
 

@@ -17,8 +17,7 @@ from bus.messages.base import Command
 from bus.messages.builder import CompareTrees, Comparison
 from bus.messages.conversation import ToolFinished
 from bus.messages.task import Aborted, Result, VerifierResult
-from persistence.text import brief
-from toolchain.findings import read_text
+from persistence.text import brief, read_text
 from tools.guard.paths import searchable
 from tools.host import Interrupted
 from tools.masking import mask

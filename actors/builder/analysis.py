@@ -12,8 +12,8 @@ from bus.messages.conversation import ToolOutput
 from bus.messages.evidence import Diagnostic
 from persistence.git import split
 from toolchain.analysis import Analysis
-from toolchain.cpp.files import is_vendored
 from toolchain.parts import Part, owner
+from toolchain.paths import is_vendored
 from toolchain.plugins import blaming
 from toolchain.profile import Site, Unavailable
 from tools.host import Interrupted

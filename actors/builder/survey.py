@@ -27,8 +27,8 @@ def fresh_build_seconds(checkout: Project) -> float:
 
 
 def _by_ninja(checkout: Project) -> float:
+    from persistence.text import read_text
     from toolchain.cpp.cmake.trees import settings_for_copy
-    from toolchain.findings import read_text
 
     if not (tree := settings_for_copy(checkout.root, build_settings(checkout)).tree):
         return 0

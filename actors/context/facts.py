@@ -8,8 +8,8 @@ from persistence.layout import Project
 from persistence.listing import list_files
 from persistence.settings.profile import stored_profile
 from toolchain.capture import Capture
-from toolchain.cpp.files import is_vendored
 from toolchain.language import languages
+from toolchain.paths import is_vendored
 from toolchain.profiles import describe
 from tools.masking import mask
 from tools.tool import Workspace

@@ -14,8 +14,8 @@ from bus.messages.conversation import Usage
 from persistence.scan import Folder, Scan
 from persistence.settings.profile import FIELDS, Profile, known_fields
 from persistence.text import printable
-from toolchain.cpp.files import TEST_WORDS, VENDORED
 from toolchain.cpp.systems import systems, systems_in
+from toolchain.paths import TEST_WORDS, VENDORED
 
 JOB = "init"  # What the call is billed to.
 OVERVIEW_CHARACTERS = 12_000  # Fits a small model's window.

@@ -9,7 +9,7 @@ from persistence.errors import ConfigError
 from persistence.layout import Project, home
 from persistence.settings import claude_hooks
 from persistence.settings.hook_scripts import scripts_named
-from persistence.text import decode
+from persistence.text import text_of
 
 CONFIG_FILES = (
     ".air/shared/permissions.yaml",
@@ -35,8 +35,8 @@ def record(project: Project, name: str, text: str) -> None:
 
 def config_of(project: Project) -> dict[str, bytes]:
     config = _contents(project, CONFIG_FILES)
-    text = decode(config.get(".air/shared/config.yaml", b""))
-    commands = [text.plain] if text and "hooks" in text.plain else []
+    text = text_of(config.get(".air/shared/config.yaml"))
+    commands = [text] if "hooks" in text else []
     for name, raw in _contents(project, claude_hooks.FILES).items():
         try:
             settings = claude_hooks.settings_in(project.root / name, raw)

@@ -102,6 +102,17 @@ def test_errors_of_all_files_arrive_and_a_mended_build_is_then_a_no_op(
     assert "nothing" in render_build(project.profile.build("nothing"))
 
 
+def test_configuring_does_not_write_through_a_link_in_the_build_tree(project):
+    project.write({"CMakeLists.txt": TESTED, "main.cpp": MAIN, "notes.txt": "mine"})
+    assert project.profile.build().status == "passed"
+    for name in ("air-cache.cmake", "air-project.cmake"):
+        (link := project.site.build_root / name).unlink()
+        link.symlink_to(project.root / "notes.txt")
+    project.write({"CMakeLists.txt": f"{TESTED}# Changed.\n"})
+    assert project.profile.build().status == "passed"
+    assert (project.root / "notes.txt").read_text() == "mine"
+
+
 def test_a_glob_gets_new_files_but_none_of_cmakes(project):
     script = f"{HEAD}file(GLOB_RECURSE all *.cpp)\nadd_executable(app ${{all}})"
     assert (

@@ -11,9 +11,9 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from bus.messages.evidence import BuildResult, TestCase
-from toolchain.cpp.cmake.programs import ENVIRONMENT, located
 from toolchain.cpp.output.build import BuildOutput
 from toolchain.cpp.output.tests import TestOutput
+from toolchain.cpp.programs import ENVIRONMENT, located
 from toolchain.cpp.system import Entry, Launch, Plan, Target
 from toolchain.findings import Finding, Tree
 from toolchain.jobs import compile_jobs

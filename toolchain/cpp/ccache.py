@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from toolchain.findings import read_text
+from persistence.text import read_text
 
 OWN_PATH = re.compile(r"^(?!.*__LINE__).*\b__FILE__\b", re.MULTILINE)
 

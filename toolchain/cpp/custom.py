@@ -9,11 +9,11 @@ from bus.messages.evidence import BuildResult, TestCase
 from persistence.layout import PROJECT_FILE
 from persistence.settings.project_file import parse_project_file
 from toolchain.cpp.adapter import Adapter, Reader, sketched
-from toolchain.cpp.cmake.programs import ENVIRONMENT
-from toolchain.cpp.files import suffix
 from toolchain.cpp.output.tests import TestOutput
+from toolchain.cpp.programs import ENVIRONMENT
 from toolchain.cpp.shell import Command, commands, entries, lines_of
 from toolchain.cpp.system import Launch, Plan
+from toolchain.paths import suffix
 from toolchain.profile import NOT_FOUND, Unavailable
 from toolchain.transcript import Transcript
 

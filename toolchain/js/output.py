@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from toolchain.findings import NOWHERE, Finding, Tree, read_text
+from persistence.text import read_text
+from toolchain.findings import NOWHERE, Finding, Tree
 from toolchain.profile import Exit
 from toolchain.suites.results import Frame, Results
 

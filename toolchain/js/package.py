@@ -4,7 +4,7 @@ import json
 import re
 from pathlib import Path
 
-from toolchain.findings import read_text
+from persistence.text import read_text
 from toolchain.suites.audit import table
 
 LOCKS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "package-lock.json": "npm"}

@@ -12,7 +12,8 @@ from importlib.resources import files
 from pathlib import Path
 
 from bus.messages.evidence import Diagnostic
-from toolchain.findings import Finding, Place, read_text
+from persistence.text import read_text
+from toolchain.findings import Finding, Place
 from toolchain.js.language import JS
 from toolchain.js.modules import link_modules
 from toolchain.js.output import failure, findings, read_node, read_vitest

@@ -8,8 +8,8 @@ import json5
 import tree_sitter_typescript
 from tree_sitter import Node
 
+from persistence.text import read_text
 from toolchain.checks import Case
-from toolchain.findings import read_text
 from toolchain.js.language import JS
 from toolchain.js.package import Package
 from toolchain.suites.audit import Rules, table

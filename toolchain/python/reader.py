@@ -11,8 +11,8 @@ from typing import Any
 import tree_sitter_python
 from tree_sitter import Node
 
+from persistence.text import read_text, text_of
 from toolchain.checks import Case
-from toolchain.findings import read_text, text_of
 from toolchain.python.language import PYTHON, TEST_FILE
 from toolchain.suites.audit import DOCUMENTED, Rules, table
 from toolchain.suites.files import in_test_folder

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 import tree_sitter_rust
 from tree_sitter import Node
 
+from persistence.text import text_of
 from toolchain.checks import Case
-from toolchain.findings import text_of
 from toolchain.rust.language import RUST
 from toolchain.suites.audit import DOCUMENTED, Rules, table
 from toolchain.suites.files import in_test_folder

@@ -8,12 +8,13 @@ from functools import cache
 from typing import Any, Protocol
 
 from bus.messages.evidence import SEPARATOR, TestResult, Weakening
+from persistence.text import text_of
 from toolchain.checks import Case, lost_checks
-from toolchain.findings import text_of
+from toolchain.paths import PROSE
 from toolchain.profile import Audit, Edit
 from toolchain.suites.files import is_library
 
-PROSE = (".md", ".rst", ".adoc", ".gitkeep", ".gitignore")
+UNTESTING = (*PROSE, ".gitkeep", ".gitignore")  # Even in a folder of tests.
 DOCUMENTED = "in the documentation"  # The name of every example there that runs as a test.
 NAMED = 20  # Of the cases that no longer run.
 
@@ -54,7 +55,7 @@ def audit(reader: Reader, edits: Sequence[Edit], test_start: Run, test_now: Run)
     code = [edit for edit in edits if reader.is_code(edit.path)]
     before = [case for e in code if e.before for case in reader.cases(e.path, e.before)]
     after = [case for e in code if e.after is not None for case in reader.cases(e.path, e.after)]
-    tests = [e for e in edits if reader.is_test(e.path) and not e.path.endswith(PROSE)]
+    tests = [e for e in edits if reader.is_test(e.path) and not e.path.endswith(UNTESTING)]
     rules = {e.path: [_rules(reader, e.path, one) for one in (e.before, e.after)] for e in edits}
     found = [*lost_checks(before, after, code, lambda _: True), *_loosened(rules)]
     found += _demoted(before, after)

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from bus.messages.evidence import Inside, Status, TestCase
-from toolchain.findings import NOWHERE, Finding, Tree, read_text
+from persistence.text import read_text
+from toolchain.findings import NOWHERE, Finding, Tree
 from toolchain.profile import Exit
 from toolchain.suites.files import is_library
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from tree_sitter import Language, Node, Parser
 
+from persistence.text import text_of
 from toolchain.checks import Case
-from toolchain.findings import text_of
 
 BLOCKS = ("block", "statement_block")
 CONSTANT = r"""(?:[Tt]rue|\d+|"[^"]*"|'[^']*')"""

@@ -1,7 +1,6 @@
 """What a confined command may do with each place, on any system."""
 
 import os
-import re
 import shutil
 from collections.abc import Iterable
 from contextlib import suppress
@@ -13,6 +12,7 @@ from persistence.errors import ConfigError
 from persistence.layout import Project, home
 from persistence.settings.project_file import build_settings
 from toolchain.parts import parts_of
+from toolchain.paths import SUBMODULE
 from toolchain.plugins import blaming
 from tools.sandbox.places import CACHES, MOVED_CACHES, credential_places
 
@@ -20,7 +20,6 @@ Access = Literal["read", "write", "hidden", "socket", "device"]
 View = dict[Path, Access]  # Links are resolved. The deepest entry decides; all else can be read.
 # The sandbox has its own of these, as it has of /tmp, and no language may bring back the real ones.
 SYSTEM = tuple(map(Path, ("/proc", "/dev", "/run")))
-SUBMODULE = re.compile(r'^\s*path\s*=\s*"?(.+?)"?\s*$', re.MULTILINE)
 
 
 def real(path: Path | str) -> Path:

@@ -15,7 +15,7 @@ from persistence.layout import Project, home
 from persistence.settings.permissions import load_policy
 from persistence.settings.project_file import BuildSettings, build_settings
 from persistence.settings.tuning import load_config
-from toolchain.cpp.cmake.programs import located
+from toolchain.cpp.programs import located
 from toolchain.cpp.systems import systems_in
 from toolchain.parts import Part, parts_of
 from toolchain.profile import Runner, Site, Unavailable

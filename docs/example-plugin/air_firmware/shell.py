@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable, Sequence
 
 from bus.messages.evidence import BuildResult, Diagnostic, Status, TestCase, TestResult, Weakening
+from persistence.text import text_of
 from toolchain.cpp.adapter import program
-from toolchain.findings import NOWHERE, Finding, Tree, text_of
+from toolchain.findings import NOWHERE, Finding, Tree
 from toolchain.profile import Audit, Edit, Site, Unavailable
 from toolchain.transcript import Transcript
 

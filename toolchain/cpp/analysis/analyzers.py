@@ -13,8 +13,8 @@ from bus.messages.evidence import Diagnostic
 from persistence.text import each_line
 from toolchain.capture import Capture
 from toolchain.cpp.database import Unit, own_folder, save
-from toolchain.cpp.files import is_vendored
 from toolchain.findings import Finding, Tree
+from toolchain.paths import is_vendored
 from toolchain.profile import Site
 
 ANALYZERS = ("cppcheck", "clang-tidy")

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from toolchain.findings import read_text
+from persistence.text import read_text
 
 INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<](?:\.\.?/)*([^">\n]+)', re.MULTILINE)
 

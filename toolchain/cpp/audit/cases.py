@@ -4,7 +4,7 @@ import re
 
 from toolchain.checks import Case
 from toolchain.cpp.audit.tokens import Token, closing, live_tokens, preprocessed, statement_end
-from toolchain.cpp.files import words
+from toolchain.paths import words
 
 CASE = re.compile(r"(?!\w*SUITE)[A-Z_]*(?:TEST|SCENARIO)[A-Z_]*")
 CHECK_WORDS = frozenset({"assert", "expect", "require", "check", "verify", "test", "fail"})

@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from bus.messages.evidence import Weakening
+from persistence.text import text_of
 from toolchain.cpp.audit.entries import weakened_entries
 from toolchain.cpp.audit.flags import weakened_flags
 from toolchain.cpp.audit.roles import Roles
 from toolchain.cpp.audit.sources import new_mutes, weakened_cases
-from toolchain.cpp.files import UNITS, is_code, suffix
+from toolchain.cpp.files import UNITS, is_code
 from toolchain.cpp.system import BuildSystem, Plan
-from toolchain.findings import text_of
+from toolchain.paths import suffix
 from toolchain.profile import Audit, Edit
 
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from toolchain.cpp.files import is_vendored
 from toolchain.cpp.system import Plan
+from toolchain.paths import is_vendored
 
 CHECKING = re.compile(r"-W(?![lap],)|-D_(?:GLIBCXX_(?:ASSERTIONS|DEBUG)|FORTIFY_SOURCE)|-ftrapv")
 MUTING = re.compile(r"-w$|-fpermissive$|-D(?:NDEBUG|DOCTEST_CONFIG_DISABLE|CATCH_CONFIG_DISABLE)\b")

@@ -7,11 +7,11 @@ from functools import cached_property
 from pathlib import Path
 
 from toolchain.cpp.audit.cases import read_cases
-from toolchain.cpp.files import in_test_folder, is_code, named_as_test, suffix, words
+from toolchain.cpp.files import in_test_folder, is_code, named_as_test
 from toolchain.cpp.system import Plan
+from toolchain.paths import PROSE, suffix, words
 from toolchain.profile import Edit
 
-PROSE = frozenset({".md", ".rst", ".adoc"})
 DATA_WORDS = frozenset({"resources", "data", "expected", "golden", "fixtures", "samples", "cases"})
 TEST_PROGRAM = re.compile(r"(?:test|check|spec)s?(?![a-z])|^test|testrunner", re.IGNORECASE)
 

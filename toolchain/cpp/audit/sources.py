@@ -8,7 +8,7 @@ from bus.messages.evidence import Weakening
 from toolchain.checks import lost_checks
 from toolchain.cpp.audit.cases import read_cases
 from toolchain.cpp.audit.tokens import live_tokens
-from toolchain.cpp.files import is_vendored
+from toolchain.paths import is_vendored
 from toolchain.profile import Edit
 
 MUTE = re.compile(

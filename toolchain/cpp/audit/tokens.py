@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from toolchain.findings import text_of
+from persistence.text import text_of
 
 TOKEN = re.compile(
     r"""

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from xml.etree import ElementTree
 
-from toolchain.cpp.files import UNITS, suffix
+from toolchain.cpp.files import UNITS
 from toolchain.cpp.system import Entry, Plan, Target
+from toolchain.paths import suffix
 
 # Bazel's own messages come on the same stream, even in the middle of the document.
 DOCUMENT_LINE = re.compile(r"^\s*<(?!\?).*", re.MULTILINE)

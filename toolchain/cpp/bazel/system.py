@@ -8,12 +8,13 @@ from functools import cached_property
 from pathlib import Path
 
 from bus.messages.evidence import BuildResult, TestCase
+from persistence.text import read_text
 from toolchain.cpp.adapter import COMMENT, Adapter, Reader, flags_in, program, sketched
 from toolchain.cpp.bazel.query import Rule, path_of, plan_of, rules_in
-from toolchain.cpp.cmake.programs import ENVIRONMENT
 from toolchain.cpp.output.tests import TestOutput
+from toolchain.cpp.programs import ENVIRONMENT
 from toolchain.cpp.system import Entry, Launch, Plan
-from toolchain.findings import MESSAGE_CHARS, NOWHERE, Finding, clip, read_text
+from toolchain.findings import MESSAGE_CHARS, NOWHERE, Finding, clip
 from toolchain.profile import Unavailable
 from toolchain.transcript import Transcript
 

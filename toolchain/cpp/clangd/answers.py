@@ -4,10 +4,12 @@ import re
 from collections.abc import Callable, Sequence
 
 from bus.messages.symbols import LookUp
+from persistence.text import read_text
 from toolchain.cpp.clangd.server import MOST_REFERENCES, Server
 from toolchain.cpp.clangd.spots import Finder, Name, Spot, flattened, path_of
-from toolchain.cpp.files import UNITS, suffix
-from toolchain.findings import NOTE_CHARS, clip, read_text
+from toolchain.cpp.files import UNITS
+from toolchain.findings import NOTE_CHARS, clip
+from toolchain.paths import suffix
 from toolchain.profile import Site
 
 LIST_CHARS = 4000  # These two keep one answer from crowding the conversation.

@@ -6,9 +6,9 @@ import time
 from pathlib import Path
 from typing import Any
 
+from persistence.text import read_text
 from toolchain.cpp.clangd.connection import POLL_SECONDS, Connection, Pulse
 from toolchain.cpp.database import Database, own_folder, save
-from toolchain.findings import read_text
 from toolchain.profile import Runner, Site, Unavailable
 
 MOST_JOBS = 4  # Each takes as much memory as a compiler.

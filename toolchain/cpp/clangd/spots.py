@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
-from persistence.text import each_line
+from persistence.text import each_line, read_text
 from toolchain.cpp.clangd.server import Server
-from toolchain.findings import SOURCE_CHARS, Tree, clip, read_text
+from toolchain.findings import SOURCE_CHARS, Tree, clip
 from toolchain.profile import Site
 
 CONSTRUCTOR = 9  # The kind of symbol. Destructors have it too.

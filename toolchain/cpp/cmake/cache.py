@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from persistence.text import read_text
 from toolchain.cpp.cmake.language import CONDITIONS
-from toolchain.cpp.files import words
 from toolchain.cpp.system import is_true
-from toolchain.findings import read_text
+from toolchain.paths import words
 
 ENTRY = re.compile(r"^([\w.+-]+):(\w+)=(?:'(.*[ \t])'|(.*))$", re.MULTILINE)
 SWITCH = r"(?:(?:\w+_)?(?:BUILD|ENABLE|WITH)_?|{project}_)?(?:{part})"

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 
+from persistence.text import read_text
 from toolchain.cpp import ccache
 from toolchain.cpp.cmake.cache import extra_switches, read_cache, test_switches, unset_switches
 from toolchain.cpp.cmake.cures import lacks_something, with_cure
@@ -11,13 +12,15 @@ from toolchain.cpp.cmake.folder import Folder
 from toolchain.cpp.cmake.language import commands
 from toolchain.cpp.cmake.output import ConfigureOutput
 from toolchain.cpp.cmake.plan import configured_inputs, configured_plan, is_script
-from toolchain.cpp.cmake.programs import ENVIRONMENT, Programs
+from toolchain.cpp.cmake.programs import Programs
 from toolchain.cpp.cmake.scripts import write_scripts
 from toolchain.cpp.cmake.seed import seed_for
 from toolchain.cpp.cmake.trees import UsersTree
-from toolchain.cpp.files import HEADERS, is_vendored, suffix
+from toolchain.cpp.files import HEADERS
+from toolchain.cpp.programs import ENVIRONMENT
 from toolchain.cpp.system import Plan
-from toolchain.findings import Finding, Tree, read_text
+from toolchain.findings import Finding, Tree
+from toolchain.paths import is_vendored, suffix
 from toolchain.profile import Site, Unavailable
 from toolchain.transcript import Transcript
 

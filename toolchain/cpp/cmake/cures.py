@@ -4,13 +4,14 @@ import os
 import re
 from pathlib import Path
 
-from toolchain.findings import Finding, read_text
+from persistence.text import read_text
+from toolchain.findings import Finding
+from toolchain.paths import SUBMODULE
 
 MISSING = re.compile(
     r"Could NOT find|By not providing|Could not find a package|required packages? w\w+ not found"
     r"|does not contain a CMakeLists\.txt|which is not an existing directory"
 )
-SUBMODULE = re.compile(r'^\s*path\s*=\s*"?(.+?)"?\s*$', re.MULTILINE)
 
 
 def lacks_something(errors: list[Finding]) -> bool:

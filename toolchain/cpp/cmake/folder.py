@@ -11,12 +11,14 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from bus.messages.base import Data
+from persistence.text import read_text
 from toolchain.cpp.cmake.cache import read_cache
 from toolchain.cpp.cmake.language import commands
 from toolchain.cpp.cmake.plan import QUERIES, is_script
 from toolchain.cpp.cmake.programs import Programs
-from toolchain.cpp.files import HEADERS, UNITS, suffix
-from toolchain.findings import read_text
+from toolchain.cpp.files import HEADERS, UNITS
+from toolchain.own import write_own
+from toolchain.paths import suffix
 
 STAMP = "air-stamp.json"
 # CMake reads these once, into its cache.
@@ -44,7 +46,7 @@ class Folder:
         )
         self._identity = _digest((root, path, programs, variables, choices))
         self.stamp = Stamp(identity="")
-        with suppress(FileNotFoundError, ValidationError):  # A new folder, or a write cut short.
+        with suppress(FileNotFoundError, ValidationError):  # A new folder, or a damaged one.
             self.stamp = Stamp.model_validate_json(self._file.read_bytes())
 
     def is_current(self) -> bool:
@@ -109,7 +111,7 @@ class Folder:
 
     def _write(self, stamp: Stamp) -> None:
         self.stamp = stamp
-        self._file.write_text(stamp.model_dump_json(), encoding="utf-8")
+        write_own(self._file, stamp.model_dump_json())
 
     def _times(self, paths: Iterable[str]) -> dict[str, int]:
         files = {path: self._root / path for path in paths}

@@ -11,10 +11,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from persistence.text import read_text
 from toolchain.cpp.cmake.language import commands
-from toolchain.cpp.files import UNITS, suffix
+from toolchain.cpp.files import UNITS
 from toolchain.cpp.system import Entry, Plan, Target
-from toolchain.findings import read_text
+from toolchain.paths import suffix
 
 QUERIES = ("codemodel-v2", "cmakeFiles-v1")
 UNDISCOVERED = re.compile(r"(.+)_NOT_BUILT(?:-\w+)?")

@@ -1,22 +1,9 @@
 """Finds CMake and what it builds with."""
 
-import os
-import shutil
-import sys
 from dataclasses import dataclass
 
+from toolchain.cpp.programs import located
 from toolchain.profile import Unavailable
-
-# Messages in English, without colour, and free of the options of a `make` that started air.
-ENVIRONMENT = {
-    "LC_ALL": "C.UTF-8",
-    "LANGUAGE": "C",
-    "CLICOLOR_FORCE": "0",
-    "NINJA_STATUS": "[%f/%t] ",
-    "MAKEFLAGS": "",
-    "MAKELEVEL": "0",  # If a make started air, the top Makefile would pass for a sub-make.
-    "GNUMAKEFLAGS": "--output-sync=target",  # As an option, Make before 4.0 would refuse it.
-}
 
 
 @dataclass(frozen=True)
@@ -38,10 +25,3 @@ class Programs:
     @property
     def keep_going(self) -> list[str]:
         return ["-k", "0"] if self.generator == "Ninja" else ["-k"]
-
-
-def located(*names: str) -> str | None:
-    """Beside the interpreter is where PyPI's programs are."""
-    folders = (None, os.path.dirname(sys.executable))
-    found = (shutil.which(name, path=folder) for folder in folders for name in names)
-    return next(filter(None, found), None)

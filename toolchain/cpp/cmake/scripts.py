@@ -5,6 +5,7 @@ import os
 from toolchain.cpp import ccache
 from toolchain.cpp.cmake.cache import Variable
 from toolchain.cpp.cmake.seed import HOOK, Seed
+from toolchain.own import write_own
 from toolchain.profile import Site
 
 VCPKG_OPTIONS = "VCPKG_INSTALL_OPTIONS"
@@ -27,9 +28,9 @@ def write_scripts(site: Site, seed: Seed) -> list[str]:
         f'set({name} {_quoted(value)} CACHE {kind.replace("UNINITIALIZED", "STRING")} "")'
         for name, (kind, value) in variables.items()
     ]
-    first.write_text("\n".join(lines), encoding="utf-8")
+    write_own(first, "\n".join(lines))
     included = [f"include({_quoted(path)})" for path in theirs.split(";") if path]
-    hook.write_text("\n".join([*included, *_additions(site)]), encoding="utf-8")
+    write_own(hook, "\n".join([*included, *_additions(site)]))
     return ["-C", str(first), f"-D{HOOK}={hook}", *seed.options]
 
 

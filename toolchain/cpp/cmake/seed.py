@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from persistence.layout import PROJECT_FILE
+from persistence.text import read_text
 from toolchain.cpp.cmake.cache import Variable
-from toolchain.cpp.cmake.programs import ENVIRONMENT, Programs
+from toolchain.cpp.cmake.programs import Programs
 from toolchain.cpp.cmake.trees import UsersTree, usual_folders
-from toolchain.cpp.files import words
-from toolchain.findings import MESSAGE_CHARS, clip, read_text
+from toolchain.cpp.programs import ENVIRONMENT
+from toolchain.findings import MESSAGE_CHARS, clip
+from toolchain.paths import words
 from toolchain.profile import Site, Unavailable
 
 HOOK = "CMAKE_PROJECT_INCLUDE"  # Air sets it, and includes what the user had there.
@@ -42,8 +44,9 @@ def seed_for(site: Site, programs: Programs, tree: UsersTree | None) -> Seed:
     if tree:
         return Seed(_of_tree(tree, site.root))
     if preset := site.settings.preset or _usual_preset(site, programs):
-        code, text = _ask(site, programs, "--preset", preset, "-N", "-B", str(site.build_root))
-        if code:
+        argv = [programs.cmake, "--preset", preset, "-N", "-B", str(site.build_root)]
+        ended, text = site.ask(argv, ENVIRONMENT)
+        if ended.code:
             said = clip(" ".join(text.split()), MESSAGE_CHARS)
             raise Unavailable(f"{said} Name a preset as `build.preset` in {PROJECT_FILE}.")
         return _of_preset(preset, text, site.root)
@@ -101,7 +104,7 @@ def _usual_preset(site: Site, programs: Programs) -> str:
     files = [site.root / name for name in ("CMakeUserPresets.json", "CMakePresets.json")]
     if not any(file.is_file() for file in files):
         return ""
-    _, text = _ask(site, programs, "--list-presets")
+    _, text = site.ask([programs.cmake, "--list-presets"], ENVIRONMENT)
     personal = read_text(files[0])
 
     def rank(name: str) -> tuple[bool, int]:
@@ -128,10 +131,3 @@ def _toolchain(root: Path) -> dict[str, Variable]:
             if (file := Path(folder, "scripts/buildsystems/vcpkg.cmake")).is_file():
                 return {"CMAKE_TOOLCHAIN_FILE": Variable("FILEPATH", str(file))}
     return {}
-
-
-def _ask(site: Site, programs: Programs, *arguments: str) -> tuple[int, str]:
-    said: list[bytes] = []
-    argv = [programs.cmake, *arguments]
-    ended = site.runner.run(argv, cwd=site.root, output=said.append, env=ENVIRONMENT)
-    return ended.code, b"".join(said).decode(errors="replace")

@@ -16,14 +16,15 @@ from toolchain.cpp.cmake.ctest import CTestOutput
 from toolchain.cpp.cmake.cures import with_cure
 from toolchain.cpp.cmake.output import ConfigureOutput
 from toolchain.cpp.cmake.plan import DISCOVERED, configured_plan, is_script, sketched_plan
-from toolchain.cpp.cmake.programs import ENVIRONMENT, Programs
+from toolchain.cpp.cmake.programs import Programs
 from toolchain.cpp.cmake.trees import UsersTree, find_tree
+from toolchain.cpp.programs import ENVIRONMENT
 from toolchain.cpp.system import Launch, Plan
+from toolchain.cpp.testing.direct import TEST_SECONDS
 from toolchain.findings import MESSAGE_CHARS, Tree, clip
 from toolchain.profile import Site, Unavailable
 from toolchain.transcript import Transcript
 
-TEST_SECONDS = 180  # Turns a hang into a failed test, where the project sets no limit of its own.
 CTEST_DEFAULT_SECONDS = "1500"  # What include(CTest) puts in the cache; no choice of the project's.
 NO_TESTS = "CTest knows no tests: that takes add_test(), and enable_testing() in the top folder."
 
@@ -172,10 +173,8 @@ class CMake(Adapter):
 
     def _listed(self, folder: Path, configuration: list[str]) -> list[str]:
         """In the order of CTest's numbers."""
-        lines: list[bytes] = []
         argv = [Programs.find().ctest, *configuration, "--show-only=json-v1"]
-        ended = self.site.runner.run(argv, cwd=folder, output=lines.append)
-        text = b"".join(lines).decode(errors="replace")
+        ended, text = self.site.ask(argv, cwd=folder)
         start = text.find("{\n")  # Scripts that discover tests may print before it.
         if ended.code or start < 0:
             said = clip(" ".join(text.split()), MESSAGE_CHARS)

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from persistence.layout import PROJECT_FILE
 from persistence.settings.project_file import BuildSettings
+from persistence.text import read_text
 from toolchain.cpp.cmake.cache import Variable, read_cache, test_switches, unset_switches
 from toolchain.cpp.cmake.language import commands
 from toolchain.cpp.cmake.plan import UNDISCOVERED, generated_commands
-from toolchain.findings import read_text
 from toolchain.profile import Unavailable
 
 BUILD_FILES = {

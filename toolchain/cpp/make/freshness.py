@@ -10,10 +10,11 @@ import re
 from collections.abc import Container, Iterator
 from pathlib import Path
 
-from toolchain.cpp.files import HEADERS, suffix
+from persistence.text import read_text
+from toolchain.cpp.files import HEADERS
 from toolchain.cpp.make.rehearsal import Rehearsal
-from toolchain.findings import read_text
 from toolchain.own import write_own
+from toolchain.paths import suffix
 
 INCLUDES_DEPENDENCIES = re.compile(r"^\s*[-s]?include\b.*(?:\.d\b|(?i:dep))", re.MULTILINE)
 

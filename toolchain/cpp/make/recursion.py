@@ -7,9 +7,9 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from toolchain.cpp.files import suffix
 from toolchain.cpp.make.rehearsal import FOLDER
 from toolchain.own import write_own
+from toolchain.paths import suffix
 
 # Make hands no -W down, and each sub-make knows the sources by other names. A Makefile may also
 # silence the lines that name the folder, so this prints its own.

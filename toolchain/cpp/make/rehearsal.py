@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from toolchain.cpp.files import UNITS, suffix
+from toolchain.cpp.files import UNITS
 from toolchain.cpp.shell import Command, commands, lines_of
 from toolchain.cpp.system import Target
+from toolchain.paths import suffix
 
 STEP = re.compile(r"(<builtin>|.+?)(?::\d+)?: (?:update )?target '(.+?)' (?:due to|does not exist)")
 FOLDER = re.compile(r"g?make(?:\[\d+\])?: (Entering|Leaving) directory '(.*)'")

@@ -9,18 +9,19 @@ from itertools import islice
 from pathlib import Path
 
 from bus.messages.evidence import BuildResult, TestCase
+from persistence.text import read_text
 from toolchain.cpp.adapter import CRASHES, Adapter, Reader, program, sketched
-from toolchain.cpp.cmake.programs import ENVIRONMENT
 from toolchain.cpp.files import UNITS
 from toolchain.cpp.make import automake
 from toolchain.cpp.make.freshness import Freshness, files_in
 from toolchain.cpp.make.recursion import Whereabouts, delegated, with_sub_makes_anew
 from toolchain.cpp.make.rehearsal import FOLDER, STEP, Rehearsal
 from toolchain.cpp.output.tests import TestOutput
+from toolchain.cpp.programs import ENVIRONMENT
 from toolchain.cpp.shell import Command, commands, entries, lines_of
 from toolchain.cpp.system import Launch, Plan
 from toolchain.cpp.systems import MAKEFILES
-from toolchain.findings import NOWHERE, Finding, read_text
+from toolchain.findings import NOWHERE, Finding
 from toolchain.profile import Unavailable
 from toolchain.transcript import Transcript
 

@@ -8,9 +8,10 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from persistence.text import read_text
 from toolchain.cpp.adapter import program
-from toolchain.cpp.cmake.programs import ENVIRONMENT
-from toolchain.findings import NOWHERE, Finding, Tree, read_text
+from toolchain.cpp.programs import ENVIRONMENT
+from toolchain.findings import NOWHERE, Finding, Tree
 from toolchain.own import write_own
 from toolchain.profile import Site, Unavailable
 from toolchain.transcript import Transcript

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from bus.messages.evidence import BuildResult, TestCase
+from persistence.text import read_text
 from toolchain.cpp.adapter import COMMENT, Adapter, Reader, sketched
-from toolchain.cpp.cmake.programs import ENVIRONMENT
 from toolchain.cpp.meson.folder import (
     OPTION_FILES,
     configure,
@@ -20,8 +20,9 @@ from toolchain.cpp.meson.folder import (
     own_folder,
 )
 from toolchain.cpp.output.tests import TestOutput
+from toolchain.cpp.programs import ENVIRONMENT
 from toolchain.cpp.system import Entry, Launch, Plan, Target
-from toolchain.findings import Tree, read_text
+from toolchain.findings import Tree
 from toolchain.profile import Site, Unavailable
 from toolchain.transcript import Transcript
 

@@ -6,8 +6,8 @@ import sys
 from collections.abc import Iterable
 from functools import lru_cache
 
-from toolchain.cpp.files import is_vendored
 from toolchain.findings import Place
+from toolchain.paths import is_vendored
 
 BINDINGS = re.compile(r"'([^']*?) \[with ([^']*)\]'")
 MANGLED = re.compile(r"\b_Z\w+")

@@ -2,9 +2,9 @@
 
 import re
 
-from toolchain.cpp.files import is_vendored
 from toolchain.cpp.output.names import plain
 from toolchain.findings import NOWHERE, Finding, Place, Tree
+from toolchain.paths import is_vendored
 
 NOTES = 5  # A stack overflow has hundreds of frames.
 FRAMES_A_STACK = 2

@@ -7,11 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from bus.messages.evidence import CompiledOut
+from persistence.text import read_text
 from toolchain.cpp.audit.cases import case_starts
 from toolchain.cpp.database import Database, Unit, read_database
-from toolchain.cpp.files import UNITS, in_test_folder, is_vendored, named_as_test, suffix, words
+from toolchain.cpp.files import UNITS, in_test_folder, named_as_test
 from toolchain.cpp.system import BuildSystem
-from toolchain.findings import read_text
+from toolchain.paths import is_vendored, suffix, words
 from toolchain.profile import Site, Unavailable
 
 CONDITION = re.compile(r"^[ \t]*#[ \t]*(?:el)?if(?:.*\\\n)*.*", re.MULTILINE)

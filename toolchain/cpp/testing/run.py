@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from itertools import chain, islice
 
 from bus.messages.evidence import TestCase
+from persistence.text import read_text
 from toolchain.cpp.debug.children import may_hide_a_crash
 from toolchain.cpp.debug.evidence import with_evidence
 from toolchain.cpp.system import Launch
 from toolchain.cpp.testing import undefined
 from toolchain.cpp.testing.frameworks import framework_of, list_quickly, narrowed
-from toolchain.findings import read_text
 from toolchain.flaky import RERUN_SECONDS, may_be_flaky, with_rerun
 from toolchain.own import write_own
 from toolchain.profile import Site

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from persistence.text import read_text
 from toolchain.cpp.cmake.programs import Programs
 from toolchain.cpp.system import BuildSystem, Launch
 from toolchain.cpp.testing.frameworks import framework_of
-from toolchain.findings import read_text
 from toolchain.profile import Site
 
 TESTING = re.compile(r"test|(?<![a-z])(?:check|spec)s?(?![a-z])", re.IGNORECASE)
