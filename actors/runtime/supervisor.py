@@ -153,7 +153,7 @@ class Supervisor:
             node=order.node,
             root=order.root,
             sockets=str(self._addresses.folder),
-            session="" if child.is_worker and child.role != "merger" else order.session,
+            session="" if child.is_worker else order.session,
             session_id=Path(order.session).name,
             models=order.models if is_gateway else None,
             keys=order.keys if is_gateway else {},

@@ -14,7 +14,6 @@ from persistence.text import text_of
 CONFIG_FILES = (
     ".air/shared/permissions.yaml",
     ".air/shared/config.yaml",
-    ".air/shared/models.yaml",
     ".mcp.json",
 )
 CONFIG_BYTES = 2**20  # Keeps a stranger's file from filling memory.
