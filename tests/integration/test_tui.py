@@ -309,6 +309,24 @@ def test_what_is_typed_ahead_takes_effect_in_order(rig):
     assert [session["title"] for session in rig.listing("sessions")] == ["two.", "one."]
 
 
+def test_unsent_words_outlive_their_terminal(rig):
+    rig.script = {"main": [Reply("Heard.")]}
+
+    with rig.terminal("Hello.") as first:
+        first.wait_for("Heard.")
+        first.type("half a thought")
+        first.wait_for("half a thought")
+        tui = [process for process in rig.processes() if process.name() == "air"]
+        first.hang_up()
+        assert tui and not psutil.wait_procs(tui, timeout=30)[1]
+
+    with rig.terminal("attach") as second:
+        second.wait_for("Heard.")
+        second.press("Up")
+        assert "half a thought" in second.wait_for("thought")
+    rig.air("stop")
+
+
 def test_a_command_of_the_users_can_be_interrupted_from_another_terminal(rig):
     with rig.terminal() as first:
         first.wait_for(READY)

@@ -45,7 +45,16 @@ def open_tui(opening: Opening) -> int:
     from ui.tui.app import AirApp
 
     app = AirApp(opening)
-    if farewell := app.run():
+
+    def hang_up(*_: object) -> None:
+        app.prompt.keep_unsent()
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGHUP)
+
+    signal.signal(signal.SIGHUP, hang_up)
+    farewell = app.run()
+    app.prompt.keep_unsent()
+    if farewell:
         print(farewell, file=sys.stderr if app.return_code else sys.stdout)
     from ui.logbook import log_timings  # Kept off the way to the first frame.
 

@@ -94,6 +94,11 @@ class PromptBox(Widget):
     def clear(self) -> None:
         self.text = ""
 
+    def keep_unsent(self) -> None:
+        """For when the TUI ends: Up brings it back in the next one."""
+        if (text := self.text if self._draft is None else self._draft).strip():
+            self._history.add(text)
+
     def focus(self, scroll_visible: bool = True) -> Self:
         self._editor.focus(scroll_visible)
         return self
