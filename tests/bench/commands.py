@@ -37,8 +37,6 @@ COMMANDS = [
     "sessions",
     "sessions --all",
     "build",
-    "test",
-    "analyze src/calc.cpp",
     "export",
     "tap --from-start",
     "memory",
@@ -152,7 +150,7 @@ def tools(watch):
 def commands(watch):
     for line in COMMANDS * ROUNDS:
         watch.air(line)
-    for line in ("init --yes", "doctor"):
+    for line in ("test", "analyze src/calc.cpp", "init --yes", "doctor"):  # Slow, so once.
         watch.air(line)
     tab = {"_AIR_COMPLETE": "bash_complete", "COMP_WORDS": "air attach ", "COMP_CWORD": "2"}
     usual, watch.rig.env = watch.rig.env, watch.rig.env | tab
