@@ -40,7 +40,8 @@ def _sanitize(inquiry: Investigate, site: Site, parts: list[Part]) -> ToolOutput
     if (profile := profile_for(site, parts)) is None:
         raise Unavailable(NO_CPP)
     if not inquiry.argv:
-        return test_output(profile.test(inquiry.test))
+        output = test_output(profile.test(inquiry.test))
+        return output.model_copy(update={"text": f"With {inquiry.action}: {output.text}"})
     if (build := profile.build()).status != "passed":
         return build_output(build)
     launch = launch_of_command(site, inquiry.argv)

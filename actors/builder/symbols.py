@@ -17,6 +17,7 @@ from toolchain.cpp.clangd.server import Server, find_clangd
 from toolchain.cpp.files import is_code
 from toolchain.cpp.profile import system_of
 from toolchain.profile import Unavailable
+from tools.files import digest
 from tools.guard.paths import is_private, path_ruling
 from tools.host import Interrupted
 from tools.runner import plain_wait
@@ -99,9 +100,11 @@ def answer(inquiry: LookUp, workshop: Workshop) -> ToolOutput:
     try:
         tree = workshop.snapshots.take()
         server = _shared.server_for(tree, workshop)
-        text = Answer(inquiry, server, workshop.site, readable).text(files_of(tree, workshop))
+        reply = Answer(inquiry, server, workshop.site, readable)
+        text, root = reply.text(files_of(tree, workshop)), workshop.project.root
+        seen = {path: digest((root / path).read_bytes()) for path in reply.quoted}
         keep = not server.is_bloated()
-        return ToolOutput(text=text)
+        return ToolOutput(text=text, seen=seen)
     except (Unavailable, OSError) as error:
         return ToolOutput(text=f"Cannot look it up: {error} For now, use grep.", is_error=True)
     finally:

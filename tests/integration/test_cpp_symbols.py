@@ -64,7 +64,8 @@ def ask(rig, monkeypatch):
     def ask(query, symbol="", **more):
         confinement = build_confinement(load_policy(project))
         with Workshop(project, plain_wait, lambda *_: None, lambda *_: None, confinement) as shop:
-            return symbols.answer(LookUp(query=query, symbol=symbol, **more), shop).text
+            ask.last = symbols.answer(LookUp(query=query, symbol=symbol, **more), shop)
+        return ask.last.text
 
     yield ask
     symbols._shared.stop()
@@ -81,7 +82,8 @@ def test_every_query_and_an_edit(ask, rig):
         assert "by_path" not in callers
     assert "router.h:9: int cost() override" in ask("overrides", "Router::cost")
     assert "router.h:8: struct Fast" in ask("overrides", "Router")
-    assert ask("source", "match", path="router.cpp", line=2).endswith("{\n    return id;\n}")
+    assert ask("source", "match", path="router.cpp", line=2).endswith("3|    return id;\n4|}")
+    assert list(ask.last.seen) == ["router.cpp"]
     assert ask("definition", "Router::operator==").startswith("router.h:6:")
     assert "no references" in ask("references", "by_path")
     assert "4:   match int (const char *)" in ask("outline", path="router.h")

@@ -26,6 +26,7 @@ class Answer:
         self._question, self._server, self._root = question, server, site.root
         self._finder = Finder(server, site, readable)
         self._name = Name.parse(question.symbol)
+        self.quoted: set[str] = set()  # The files whose source it has shown.
 
     def text(self, files: Sequence[str]) -> str:
         """`files` are all those of the project."""
@@ -95,7 +96,9 @@ class Answer:
                 last = max(last, symbol["range"]["end"]["line"] + 1)
         while last < len(lines) and lines[last - 1].endswith("\\"):  # No outline has macros.
             last += 1
-        return [f"{target.path}:{first}-{last}:", *lines[first - 1 : last]]
+        self.quoted.update([target.path] if lines else [])
+        shown = enumerate(lines[first - 1 : last], first)
+        return [f"{target.path}:", *(f"{number}|{line}" for number, line in shown)]
 
     def _outline(self) -> list[str]:
         lines = []
