@@ -148,6 +148,7 @@ def _own_folders(
 ) -> Iterator[tuple[str, dict[str, bool]]]:
     """With their entries. Not what is generated, ignored, a test's data or someone else's."""
     ignored, waiting = _ignored(root), deque([("", names)])
+    manifests = {name for language in languages().values() for name in language.manifests}
     while waiting:
         parent, entries = waiting.popleft()
         for name in _inner(entries):
@@ -156,11 +157,13 @@ def _own_folders(
                 fnmatchcase(folder if "/" in line else name, line.lstrip("/")) for line in ignored
             ):
                 continue
-            inside = _entries(root / folder)
+            inside, deepest = _entries(f"{root}/{folder}"), folder.count("/") + 1 == DEPTH
+            if deepest and manifests.isdisjoint(inside):  # Most are, in a big project.
+                continue
             foreign = ".git" in inside or (has_build and any(map(LICENCE.match, inside)))
             if not foreign and GENERATED_MARKS.isdisjoint(inside):
                 yield folder, inside
-                if folder.count("/") + 1 < DEPTH:
+                if not deepest:
                     waiting.append((folder, inside))
 
 
@@ -171,7 +174,7 @@ def _ignored(root: Path) -> list[str]:
     return [line for line in lines if line.strip("/*") and not line.startswith(("#", "!", "*."))]
 
 
-def _entries(folder: Path) -> dict[str, bool]:
+def _entries(folder: Path | str) -> dict[str, bool]:
     """Each name, and whether it is a folder that is no link."""
     try:
         with os.scandir(folder) as entries:
