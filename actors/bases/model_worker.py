@@ -18,7 +18,7 @@ from bus.messages.builder import CompareTrees, Comparison
 from bus.messages.conversation import ToolFinished
 from bus.messages.task import Aborted, Result, VerifierResult
 from persistence.text import brief, read_text
-from tools.guard.paths import searchable
+from tools.guard.paths import may_show
 from tools.host import Interrupted
 from tools.masking import mask
 from tools.read import Read
@@ -183,4 +183,5 @@ class ModelWorker(Worker):
 
 
 def _readable(workspace: Workspace, path: str) -> str:
-    return mask(read_text(workspace.root / path)) if searchable(workspace)(path) else ""
+    root, policy = workspace.root, workspace.host.policy
+    return mask(read_text(root / path)) if may_show(policy, root, path) else ""

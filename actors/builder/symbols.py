@@ -2,8 +2,9 @@
 
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 from actors.builder.workshop import Workshop
 from bus.messages.conversation import ToolOutput
@@ -18,7 +19,7 @@ from toolchain.cpp.files import is_code
 from toolchain.cpp.profile import system_of
 from toolchain.profile import Unavailable
 from tools.files import digest
-from tools.guard.paths import is_private, path_ruling
+from tools.guard.paths import may_show
 from tools.host import Interrupted
 from tools.runner import plain_wait
 from tools.sandbox.runners import Runners
@@ -91,7 +92,8 @@ _shared = _Shared()
 
 
 def answer(inquiry: LookUp, workshop: Workshop) -> ToolOutput:
-    readable = _readable(workshop)
+    root = workshop.project.root
+    readable = partial(may_show, load_policy(workshop.project), root)  # We are not in the sandbox.
     if inquiry.path and not readable(inquiry.path):
         return ToolOutput(text=f"{inquiry.path} is not open to this tool. Try read.", is_error=True)
     while not _shared.turn.acquire(timeout=POLL_SECONDS):
@@ -101,8 +103,8 @@ def answer(inquiry: LookUp, workshop: Workshop) -> ToolOutput:
         tree = workshop.snapshots.take()
         server = _shared.server_for(tree, workshop)
         reply = Answer(inquiry, server, workshop.site, readable)
-        text, root = reply.text(files_of(tree, workshop)), workshop.project.root
-        seen = {path: digest((root / path).read_bytes()) for path in reply.quoted}
+        text = reply.text(files_of(tree, workshop))
+        seen = {path: digest(content) for path, content in reply.quoted.items()}
         keep = not server.is_bloated()
         return ToolOutput(text=text, seen=seen)
     except (Unavailable, OSError) as error:
@@ -133,14 +135,3 @@ def _is_current(running: _Running, tree: str, workshop: Workshop) -> bool:
     if any(is_code(change.path) for change in workshop.snapshots.changes(running.tree, tree)):
         return False
     return compile_database(workshop) == running.server.database
-
-
-def _readable(workshop: Workshop) -> Callable[[str], bool]:
-    """We read outside the sandbox, so only what `read` would show without a question."""
-    root, policy = workshop.project.root, load_policy(workshop.project)
-
-    def readable(path: str) -> bool:
-        private = is_private(root, str((root / path).resolve()))
-        return not private and path_ruling(policy, "read", root, path) in (None, "allow")
-
-    return readable

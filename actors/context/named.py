@@ -1,14 +1,19 @@
-"""The small files that a request names, and their tests: a model would read them first."""
+"""The small sources that a request names, and their tests: a model would read them first."""
 
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import PurePosixPath
 
 from actors.context.prompts import joined, tagged
 from bus.messages.conversation import ToolOutput
+from persistence.listing import list_files
+from toolchain.interfaces import is_build_configuration
+from toolchain.language import languages
+from toolchain.paths import PROSE, suffix
 from tools import files
-from tools.guard.paths import path_ruling, searchable
+from tools.guard.paths import may_show
 from tools.read import Read
 from tools.tool import ToolError, Workspace
 
@@ -21,25 +26,38 @@ TEST_FOLDERS = ("test", "tests")
 
 
 def named_files(request: str, workspace: Workspace, without: Collection[str] = ()) -> ToolOutput:
-    """As `read` gives them. What needs the user's consent is left for the model to ask for."""
-    root, policy, allowed = workspace.root, workspace.host.policy, searchable(workspace)
+    """As `read` gives them.
+
+    A request may name a file to warn of it, and a pasted log may name any. So what git ignores,
+    data, settings and what needs the user's consent are left for the model to ask for.
+    """
+    root, policy = workspace.root, workspace.host.policy
+
+    @cache
+    def listed() -> set[str]:
+        return set(list_files(root, root, lambda: workspace.host.wait([], 0)).names())
+
     pages, seen, room = [], dict[str, str](), TOTAL_BYTES
     for path in _candidates(request):
-        with suppress(OSError, ToolError):  # Most words with a dot are no text file.
+        with suppress(ToolError), files.faults_explained():  # Most words with a dot are no file.
             file = files.locate(workspace, path)
             name, size = files.name_of(workspace, file), file.stat().st_size
             if (
-                file.is_relative_to(root)
+                _is_source(name)
                 and size <= min(room, FILE_BYTES)
                 and not (name in seen or name in without or name in workspace.seen)
-                and allowed(name)
-                and path_ruling(policy, "read", root, path) in (None, "allow")
+                and may_show(policy, root, path)
+                and name in listed()
             ):
-                files.load(workspace, file)  # Refuses an image, which `read` would store.
                 output = Read.parse({"path": name}).run(workspace)
                 pages.append(tagged("already_read", f"{name}\n{output.text}"))
                 seen, room = seen | output.seen, room - size
     return ToolOutput(text=joined(*pages), seen=seen)
+
+
+def _is_source(path: str) -> bool:
+    is_code = any(language.is_code(path) for language in languages().values())
+    return is_code or is_build_configuration(path) or suffix(path) in PROSE
 
 
 def _candidates(request: str) -> Iterator[str]:

@@ -10,7 +10,7 @@ from persistence.layout import Project
 from persistence.settings.frontmatter import read_document
 from persistence.settings.skills import find_skills
 from persistence.text import printable
-from tools.guard.paths import is_private, path_ruling
+from tools.guard.paths import is_private, rules_allow_reading
 from tools.masking import mask
 
 BUILT_IN = Path(__file__).parent / "skills"
@@ -30,7 +30,6 @@ class Methods:
         # What a model has mined is no decision of anybody's about the method.
         if skill is None or skill.file.is_relative_to(self._project.local.resolve()):
             return tagged("method", read_document(BUILT_IN / name / "SKILL.md").body)
-        ruling = path_ruling(self._policy, "read", self._project.root, str(skill.file))
-        if ruling not in (None, "allow"):
+        if not rules_allow_reading(self._policy, self._project.root, str(skill.file)):
             raise ConfigError(f"{skill.file}: a rule in permissions.yaml withholds this skill.")
         return tagged("method", printable(mask(skill.body)))

@@ -14,7 +14,7 @@ from persistence.layout import Project
 from persistence.settings.permissions import load_policy
 from persistence.settings.skills import Skill, find_skills
 from persistence.text import printable
-from tools.guard.paths import is_private, path_ruling
+from tools.guard.paths import is_private, rules_allow_reading
 from tools.masking import mask
 
 USUAL_ROLES = ("main", "architect", "executor", "debugger", "reviewer", "researcher")
@@ -69,8 +69,7 @@ class Skills:
         return skills, problems
 
     def _is_readable(self, file: Path) -> bool:
-        """As in a search, nobody is asked, so an `ask` rule withholds it too."""
-        return path_ruling(self._policy, "read", self._project.root, str(file)) in (None, "allow")
+        return rules_allow_reading(self._policy, self._project.root, str(file))
 
     def _body(self, skill: Skill) -> str:
         files = [n for n in files_of(self._project, skill) if self._is_readable(skill.folder / n)]

@@ -14,15 +14,17 @@ from toolchain.interfaces import is_sensitive
 TOKEN = "ghp_" + "a1B2" * 9
 
 
-def test_only_small_text_files_of_the_project_are_attached_and_masked(tmp_path):
+def test_only_small_sources_of_the_project_are_attached_and_masked(tmp_path):
     root = tmp_path / "project"
     root.mkdir()
     files = {"src/a.cpp": f'auto key = "{TOKEN}";\n', "tests/a_test.cpp": "checks\n"}
-    files |= {"big.h": "x" * (FILE_BYTES + 1), "b.png": "\0", ".air/local/own.txt": "state"}
+    files |= {"big.h": "x" * (FILE_BYTES + 1), "b.png": "\0", ".air/local/own.h": "state"}
+    files |= {".gitignore": "wifi.h\n", "wifi.h": "mine", "prod.env": "HOST=a", "users.json": "[]"}
     lay_out(root, files, git=False)
-    (tmp_path / "outside.txt").write_text("theirs")
-    (root / "link.txt").symlink_to(tmp_path / "outside.txt")
-    request = "See `src/a.cpp:3`, big.h, b.png, link.txt, ../outside.txt, .air/local/own.txt, no.h."
+    (tmp_path / "outside.h").write_text("theirs")
+    (root / "link.h").symlink_to(tmp_path / "outside.h")
+    request = "See `src/a.cpp:3`, big.h, b.png, link.h, ../outside.h, .air/local/own.h, no.h."
+    request += " Stay away from wifi.h, prod.env and users.json."
     with Bench(root) as bench:
         found = named_files(request, bench.workspace)
     assert list(found.seen) == ["src/a.cpp", "tests/a_test.cpp"]

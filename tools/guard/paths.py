@@ -49,8 +49,19 @@ def path_ruling(policy: Policy, tool: str, root: Path, path: str) -> Action | No
     return ruling(policy, [tool], on_path(root, os.path.realpath(named), os.path.normpath(named)))
 
 
+def rules_allow_reading(policy: Policy, root: Path, path: str) -> bool:
+    """Where nobody is asked, so that an `ask` rule withholds the file too."""
+    return path_ruling(policy, "read", root, path) in (None, "allow")
+
+
+def may_show(policy: Policy, root: Path, path: str) -> bool:
+    """Whether air may quote the file of its own accord. No mode opens a private one to that."""
+    private = is_private(root, os.path.realpath(root / path))
+    return not private and rules_allow_reading(policy, root, path)
+
+
 def searchable(workspace: Workspace) -> Callable[[str], bool]:
-    """Whether a search of a folder may show the file of that name, which nobody is asked about."""
+    """Whether a search may show the file of that name. It is quick, as it follows no link."""
     policy, root = workspace.host.policy, workspace.root
     private = _privacy(root, Path.home(), layout.home())
     base, trusted = os.path.join(root, ""), policy.mode == "trusted"

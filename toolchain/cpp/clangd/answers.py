@@ -26,7 +26,7 @@ class Answer:
         self._question, self._server, self._root = question, server, site.root
         self._finder = Finder(server, site, readable)
         self._name = Name.parse(question.symbol)
-        self.quoted: set[str] = set()  # The files whose source it has shown.
+        self.quoted: dict[str, bytes] = {}  # The files whose source it has shown, as they were.
 
     def text(self, files: Sequence[str]) -> str:
         """`files` are all those of the project."""
@@ -96,7 +96,8 @@ class Answer:
                 last = max(last, symbol["range"]["end"]["line"] + 1)
         while last < len(lines) and lines[last - 1].endswith("\\"):  # No outline has macros.
             last += 1
-        self.quoted.update([target.path] if lines else [])
+        if lines:
+            self.quoted[target.path] = self._finder.contents[target.path]
         shown = enumerate(lines[first - 1 : last], first)
         return [f"{target.path}:", *(f"{number}|{line}" for number, line in shown)]
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
-from persistence.text import each_line, read_text
+from persistence.text import each_line, text_of
 from toolchain.cpp.clangd.server import Server
 from toolchain.findings import SOURCE_CHARS, Tree, clip
 from toolchain.profile import Site
@@ -52,12 +52,14 @@ class Finder:
         self._server, self._root, self._readable = server, site.root, readable
         self._tree = Tree(site.root, site.build_root)
         self._lines: dict[str, list[str]] = {}
+        self.contents: dict[str, bytes] = {}  # What those lines were read from.
         self.opened: set[str] = set()
 
     def lines(self, path: str) -> list[str]:
         if path not in self._lines:
-            text = read_text(self._root / path) if self._readable(path) else ""
-            self._lines[path] = list(each_line(text))
+            if self._readable(path) and (file := self._root / path).is_file():
+                self.contents[path] = file.read_bytes()
+            self._lines[path] = list(each_line(text_of(self.contents.get(path))))
         return self._lines[path]
 
     def text(self, spot: Spot) -> str:
