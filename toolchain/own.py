@@ -12,8 +12,10 @@ def write_own(path: Path, text: str) -> None:
 
 
 def own_folder(build_root: Path, name: str) -> Path:
-    folder = build_root / name
-    if folder.is_symlink():
-        folder.unlink()
+    """Any link on the way there is removed."""
+    folder = build_root
+    for part in name.split("/"):
+        if (folder := folder / part).is_symlink():
+            folder.unlink()
     folder.mkdir(parents=True, exist_ok=True)
     return folder

@@ -12,6 +12,7 @@ from bus.messages.evidence import Artifact
 from tests.support.programs import needs
 from toolchain.capture import LOG_BYTES
 from toolchain.cpp.cmake import programs, system
+from toolchain.cpp.debug.instruments import sanitized
 from toolchain.profile import Edit, Site
 from toolchain.profiles import profile_for
 from toolchain.report import REPORT_BYTES, render_build, render_tests
@@ -108,9 +109,15 @@ def test_configuring_does_not_write_through_a_link_in_the_build_tree(project):
     for name in ("air-cache.cmake", "air-project.cmake"):
         (link := project.site.build_root / name).unlink()
         link.symlink_to(project.root / "notes.txt")
+    project.write({"papers/asan/thesis.txt": "mine"})
+    shutil.rmtree(project.site.build_root / ".cmake")
+    for name in (".cmake", "sanitizers"):
+        (project.site.build_root / name).symlink_to(project.root / "papers")
     project.write({"CMakeLists.txt": f"{TESTED}# Changed.\n"})
     assert project.profile.build().status == "passed"
+    assert profile_for(sanitized(project.site, "asan")).build().status == "passed"
     assert (project.root / "notes.txt").read_text() == "mine"
+    assert [path.name for path in project.root.glob("papers/**/*")] == ["asan", "thesis.txt"]
 
 
 def test_a_glob_gets_new_files_but_none_of_cmakes(project):

@@ -17,7 +17,7 @@ from toolchain.cpp.cmake.language import commands
 from toolchain.cpp.cmake.plan import QUERIES, is_script
 from toolchain.cpp.cmake.programs import Programs
 from toolchain.cpp.files import HEADERS, UNITS
-from toolchain.own import write_own
+from toolchain.own import own_folder, write_own
 from toolchain.paths import suffix
 
 STAMP = "air-stamp.json"
@@ -66,10 +66,9 @@ class Folder:
             self.forget_cache()
         # CMake leaves this behind when enable_testing() goes.
         (self._path / "CTestTestfile.cmake").unlink(missing_ok=True)
-        queries = self._path / ".cmake/api/v1/query"
-        queries.mkdir(parents=True, exist_ok=True)
+        queries = own_folder(self._path, ".cmake/api/v1/query")
         for query in QUERIES:
-            (queries / query).touch()
+            write_own(queries / query, "")
         self._write(Stamp(identity=self._identity))
 
     def forget_cache(self) -> None:
@@ -97,6 +96,7 @@ class Folder:
     def remove_probes(self) -> bool:
         """Deletes the sources that identify the compiler. True if a recursive glob took them in."""
         probes = list(self._path.glob("CMakeFiles/*/CompilerId*"))
+        probes = [probe for probe in probes if probe.resolve().is_relative_to(self._path.resolve())]
         for probe in probes:
             shutil.rmtree(probe)
         return bool(probes) and "/CompilerId" in read_text(self._path / "compile_commands.json")

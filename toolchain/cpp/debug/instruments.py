@@ -8,13 +8,14 @@ from importlib.resources import files
 
 from toolchain.capture import Capture
 from toolchain.cpp.debug.evidence import crash, stop_finding, thread_findings
-from toolchain.cpp.debug.programs import instrumented_root
+from toolchain.cpp.debug.programs import INSTRUMENTED
 from toolchain.cpp.debug.session import TIMER, Question, Session, debug
 from toolchain.cpp.debug.stacks import PYTHON_ERROR, Stack, read_stacks
 from toolchain.cpp.output.names import plain
 from toolchain.cpp.output.tests import TestOutput
 from toolchain.cpp.system import Launch
 from toolchain.findings import Finding, Tree, clip
+from toolchain.own import own_folder
 from toolchain.profile import Exit, Site
 
 RUN_SECONDS = 20  # Then a program is taken to hang.
@@ -43,7 +44,8 @@ ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*\x07|[()].|.)|[\
 
 def sanitized(site: Site, sanitizer: str) -> Site:
     flags = (*SANITIZERS[sanitizer], "-g", "-fno-omit-frame-pointer")
-    return replace(site, build_root=instrumented_root(site) / sanitizer, flags=flags)
+    folder = own_folder(site.build_root, f"{INSTRUMENTED}/{sanitizer}")
+    return replace(site, build_root=folder, flags=flags)
 
 
 def inspect(site: Site, launch: Launch, question: Question) -> str:

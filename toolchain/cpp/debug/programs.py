@@ -9,6 +9,8 @@ from toolchain.cpp.testing.selection import cases_matching, known_tests, matcher
 from toolchain.findings import MESSAGE_CHARS, clip
 from toolchain.profile import Site, Unavailable
 
+INSTRUMENTED = "sanitizers"  # In the build root. It holds a build tree for each.
+
 
 def launch_of_test(site: Site, system: BuildSystem, pattern: str) -> Launch:
     known, direct = known_tests(site, system)
@@ -32,17 +34,12 @@ def launch_of_command(site: Site, argv: Sequence[str]) -> Launch:
     built = (
         Path(folder, name)
         for folder, _, names in os.walk(site.build_root)
-        if name in names and not Path(folder).is_relative_to(instrumented_root(site))
+        if name in names and not Path(folder).is_relative_to(site.build_root / INSTRUMENTED)
     )
     for path in (*built, site.root / name):
         if is_own(site, path) and os.access(path, os.X_OK):
             return Launch([str(path), *argv[1:]], site.root)
     raise Unavailable(f"The project has no program {name}. Give a built one's name or path.")
-
-
-def instrumented_root(site: Site) -> Path:
-    """Holds a build tree for each sanitizer."""
-    return site.build_root / "sanitizers"
 
 
 def is_own(site: Site, path: Path) -> bool:

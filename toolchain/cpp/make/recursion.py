@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from toolchain.cpp.make.rehearsal import FOLDER
-from toolchain.own import write_own
+from toolchain.own import own_folder, write_own
 from toolchain.paths import suffix
 
 # Make hands no -W down, and each sub-make knows the sources by other names. A Makefile may also
@@ -46,7 +46,7 @@ LOCATED = re.compile(r"(?<![^\s(])[^\s:(/][^\s:(]*\.\w+(?=:\d|: In |\(\d+\))")
 
 def with_sub_makes_anew(make: str, units: Sequence[str], build_root: Path) -> list[str]:
     """A command in place of `make`, under which every sub-make takes the units for changed."""
-    real, script = shutil.which(make) or make, build_root / "rehearsal/make"
+    real, script = shutil.which(make) or make, own_folder(build_root, "rehearsal") / "make"
     write_own(script, SUB_MAKE.format(units=shlex.quote("\n".join(units)), make=shlex.quote(real)))
     script.chmod(0o755)
     return ["env", f"PATH={script.parent}:{os.environ.get('PATH', os.defpath)}", real, "MAKE=make"]
