@@ -12,13 +12,14 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 from actors.runtime import boot
+from bus import messages
 
 AwaitEnd = Callable[[], object]
 
 
 def can_fork() -> bool:
     """Whether this process has one thread, and is set up as `boot` would set up a new one."""
-    if sys.platform != "linux" or sys.flags.optimize:
+    if sys.platform != "linux" or sys.flags.optimize or sys.warnoptions or messages.build_on_use:
         return False
     speaks_utf8 = sys.flags.utf8_mode or locale.getencoding() == "UTF-8"
     return bool(speaks_utf8) and len(os.listdir("/proc/self/task")) == 1
@@ -39,7 +40,10 @@ def spawn(fd: int, root: str, log: Path, secrets: Collection[str]) -> AwaitEnd:
 
 
 def fork(fd: int, root: str, log: Path, secrets: Collection[str]) -> AwaitEnd:
-    """The cluster shares what this process has imported, which spares 30 MB and 0.2 s."""
+    """The cluster shares what this process has imported, which spares 30 MB and 0.2 s.
+
+    No database may be open: SQLite would take this process's locks for the cluster's own.
+    """
     sys.stdout.flush()
     sys.stderr.flush()
     gc.freeze()  # A collection would touch, and so copy, every shared page.
@@ -52,7 +56,7 @@ def fork(fd: int, root: str, log: Path, secrets: Collection[str]) -> AwaitEnd:
             for number, file in enumerate((nothing, output, output)):
                 os.dup2(file.fileno(), number)
             os.closerange(3, fd)
-            os.closerange(fd + 1, os.sysconf("SC_OPEN_MAX"))
+            os.closerange(fd + 1, max(map(int, os.listdir("/proc/self/fd"))) + 1)
             os.chdir(root)
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
             signal.signal(signal.SIGHUP, signal.SIG_DFL)

@@ -1,4 +1,4 @@
-"""The process that actors are forked from. It holds no socket context, no thread and no key."""
+"""The process that actors are forked from. It holds no socket context and no thread."""
 
 import gc
 import os
@@ -29,7 +29,7 @@ COMMON = (
 
 
 def start_template(*, fresh: bool) -> Line:
-    """Only a supervisor that has yet to read its keys or open a socket may be forked itself."""
+    """Only a supervisor that has yet to open a socket may be forked itself."""
     ours, theirs = socket.socketpair()
     if fresh or not CAN_FORK:
         boot.spawn("actors.runtime.template:serve", theirs.fileno())

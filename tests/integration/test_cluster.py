@@ -5,13 +5,14 @@ import os
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import psutil
 import pytest
 
 from tests.support import confined_air, projects
 from tests.support.projects import APPROVES, BROKEN, DELEGATES, FIX, call, does, finish
-from tests.support.rig import Gatepost, events_until
+from tests.support.rig import QUICK, Gatepost, events_until
 from tests.support.standin.model_server import Reply
 
 PERMANENT = {"supervisor", "template", "broker", "store", "gateway", "main", "scheduler"}
@@ -64,6 +65,23 @@ def test_a_new_gateway_gets_the_keys_that_no_other_process_has(rig):
     held.opened.set()
 
     assert rig.result_of(process)["outcome"] == "verified"
+
+
+@pytest.mark.parametrize("warnings", ["", "error"])
+def test_the_cluster_takes_no_habits_from_its_caller(rig, warnings):
+    held = Gatepost(Reply("Hello."))
+    rig.script, rig.env["PYTHONWARNINGS"] = {"main": [held]}, warnings
+    with (rig.home / "callers").open("w") as file:
+        ignore_children = partial(signal.signal, signal.SIGCHLD, signal.SIG_IGN)
+        options = {"pass_fds": [file.fileno()], "preexec_fn": ignore_children}
+        process = rig.start("run", "--json", *QUICK, "Greet.", **options)
+    held.wait()
+    gateway = psutil.Process(rig.pid_of("gateway"))
+    assert file.name not in [each.path for each in gateway.open_files()]
+    assert ("-E" in gateway.cmdline()) == bool(warnings)
+    held.opened.set()
+
+    assert rig.result_of(process)["exit"] == 0
 
 
 def test_a_command_cut_by_a_kill_is_ended_and_not_run_again(rig):

@@ -47,7 +47,7 @@ COMMANDS = {
     "completion": "ui.cli.completion:completion",
     "demo": "ui.demo.command:demo",
 }
-# These start no cluster.
+# These use few types of message.
 BRIEF = {"build", "test", "analyze", "undo", "redo", "restore", "worktrees", "export"}
 BRIEF |= {"ps", "stop", "sessions", "memory", "trust", "--help", "-h"}
 
@@ -106,6 +106,7 @@ class Air(click.Group):
         for signum in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if signum != signal.SIGHUP or signal.getsignal(signum) != signal.SIG_IGN:  # nohup
                 signal.signal(signum, signal.default_int_handler)
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # If ignored, every exit code reads as 0.
         if os.environ.get("NO_COLOR"):
             ctx.color = False
         try:
