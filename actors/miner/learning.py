@@ -81,8 +81,10 @@ def _proposals(reply: str) -> Iterator[Proposal]:
 
 def _corrects(memory: Memory, proposal: Proposal) -> bool:
     """A worker's word can mend a lesson, but not start one, nor overrule one of the user's."""
+    name = proposal.skill and proposal.skill.name  # A skill also replaces the one of its name.
     return not proposal.same_as and any(
-        old.id == proposal.replaces and all(s["kind"] != "request" for s in old.detail["evidence"])
+        (old.id, old.detail.get("name")) == (proposal.replaces, name)
+        and all(source["kind"] != "request" for source in old.detail["evidence"])
         for old in memory.learned.latest(LEARNT)
     )
 

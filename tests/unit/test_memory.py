@@ -258,6 +258,7 @@ def test_a_workers_correction_replaces_a_mined_lesson_and_nothing_else(memory):
     assert "`correction`" not in layers(memory, "main", "")["lessons"]
 
     assert correct() == correct(replaces=users.id) == correct(same_as=mined.id) == []
+    assert correct(replaces=mined.id, skill={"name": "generate", "body": "Run it."}) == []
     assert correct(replaces=mined.id)[0].startswith("Corrected a lesson")
     assert [lesson.text for lesson in learnt(memory)] == ["Run gen2.sh first.", "Indent with tabs."]
 
