@@ -20,11 +20,15 @@ BUILD_CONFIGURATION = re.compile(
     re.IGNORECASE,
 )
 SENSITIVE = re.compile(
-    r"o?auth[nz]?|authenticat\w+|authori[sz]\w+|(?:en|de)crypt\w*|cryptograph\w+|passw(?:or)?ds?"
-    r"|secur(?:e|ity)|d?tls|(?:open)?ssl"
+    r"\w*auth(?!or(?!i[sz]))\w*|(?:en|de|b|s|g)crypt\w*|cryptograph\w+|\w*passw\w+"
+    r"|secur(?:e|ity)\w*|(?:d|m|lib|open|boring|wolf|mbed|gnu)?(?:tls|ssl)\w*"
 )
 # A name that only has this word in it, such as crypto_ticker, is as likely about something else.
-CRYPTO = re.compile(r"(?:lib)?crypto?(?:[_-]?(?:util|helper|impl|provider|key|hash)s?)?", re.I)
+CRYPTO = re.compile(
+    r"(?:\w+_|lib)?crypto?(?:pp)?"
+    r"(?:[_-]?(?:util|helper|impl|provider|manager|engine|box|key|hash|sign|aes|rsa|sha\d*)s?)?",
+    re.IGNORECASE,
+)
 PROSE = (".md", ".rst", ".adoc", ".txt", ".html")
 RISKY_FILES = 10
 

@@ -56,5 +56,7 @@ def test_the_listing_spends_its_room_on_code(tmp_path):
 
 def test_a_path_is_sensitive_by_its_words():
     yes = ["src/crypto/aes.c", "crypto_utils.cc", "net/TLSSocket.cpp", "OAuth2.h", "auth/a.py"]
+    yes += ["authtoken.c", "sslsocket.cpp", "bcrypt.c", "passwordhash.c", "crypto_aes.c"]
     no = ["crypto_ticker.cpp", "authors.cpp", "SECURITY.md", "tests/auth.cpp", "securities.cpp"]
+    no += ["lossless.c", "classloader.cpp"]
     assert list(filter(is_sensitive, yes + no)) == yes
