@@ -115,6 +115,7 @@ class Mixed:
             seconds=sum(result.seconds for result in results),
             diagnostics=[found for result in results for found in result.diagnostics],
             folder=next(filter(None, (result.folder for result in results)), ""),
+            switches=sorted({name for result in results for name in result.switches}),
             more_errors=sum(result.more_errors for result in results),
             more_warnings=sum(result.more_warnings for result in results),
             log=self._joined([result.log for result in results], "build log"),

@@ -33,6 +33,10 @@ def describe_compiled_out(out: CompiledOut) -> str:
     return f"{counted(out.cases, 'case')} of {out.path} under {out.condition}"
 
 
+def with_switches(build: BuildResult) -> str:
+    return f", with {_list(build.switches)} on" if build.switches else ""
+
+
 def _uncompiled(build: BuildResult) -> str:
     names = _list(build.uncompiled)
     return names and f"\nChanged, but the build does not list it, so not checked: {names}."
@@ -80,7 +84,8 @@ def _tests(result: TestResult) -> str:
     if not result.named("failed"):
         if not passed:
             return f"No tests ran, which is not a pass: 0 passed{rest}."
-        lines = [f"{counted(passed, 'test')}{scope} passed{rest}.{_ran(result)}"]
+        lines = [f"{counted(passed, 'test')}{scope} passed{rest}{with_switches(result.build)}."]
+        lines[0] += _ran(result)
         lines += [f"Not a pass, as a part was not tested. {result.problem}"] * result.incomplete
         return "\n".join([*lines, *(f"No test ran in {one}" for one in result.idle_parts)])
     title = f"{counted(result.count('failed'), 'test')}{scope} failed, {passed} passed{rest}."

@@ -19,7 +19,7 @@ from bus.messages.builder import (
     TestsFinished,
 )
 from bus.messages.evidence import SEPARATOR, Receipt, TestCase, TestResult, Weakening
-from toolchain.report import describe_compiled_out, render_tests
+from toolchain.report import describe_compiled_out, render_tests, with_switches
 
 RUNS = 3  # A build may write sources once; a tree that moves every time cannot be vouched for.
 SCOPE = "the default build and every registered test, on this machine"
@@ -86,6 +86,7 @@ class Gate:
         subjects = [*failed, *flaky, *(each.subject for each in weakenings)]
         flaky = [name for name in flaky if not excused(name)]
         red = failing or flaky or result.build.status == "failed"
+        scope = SCOPE + with_switches(result.build)
         receipt = Receipt(
             verdict="unverified",
             tree=run.left,
@@ -103,7 +104,7 @@ class Gate:
             extended_tests=audit.extended_tests,
             weakened=[each for each in weakenings if not excused(each.subject)],
             excused=sorted(set(filter(excused, subjects))),
-            scope=SCOPE if result.build.status != "unavailable" else "nothing",
+            scope=scope if result.build.status != "unavailable" else "nothing",
             not_checked=_not_checked(result, audit.uncompiled),
             evidence=render_tests(result) if red else "",
         )

@@ -39,6 +39,7 @@ class BuildResult(Message):
     seconds: float = 0
     diagnostics: list[Diagnostic] = []  # A failed build always has at least one error.
     folder: str = ""  # The user's own build tree, if the build was there.
+    switches: list[str] = []  # The options that are on to let the whole suite in.
     more_errors: int = 0  # Found, but too many to list in `diagnostics`.
     more_warnings: int = 0
     denied: str = ""  # What the sandbox seems to have kept from a failed build, or from its tests.

@@ -63,7 +63,9 @@ def test_other_platforms_and_unlisted_sources_are_named_and_named_files_count_as
 
     told = rig.requests("main")[1].results[-1]
     assert "does not list it, so not checked: more_test.cpp" in told
-    assert "1 case of twice_test.cpp under #ifdef _WIN32" in told and "KATA" not in told
+    assert "1 case of twice_test.cpp under #ifdef _WIN32" in told and "(KATA" not in told
+    for text in (told, result["receipt"]["scope"]):
+        assert ", with KATA_RUN_ALL_TESTS on" in text
     assert result["outcome"] == "verified" and "_WIN32" in str(result["receipt"]["not_checked"])
 
 

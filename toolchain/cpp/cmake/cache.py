@@ -32,6 +32,11 @@ def test_switches(cache: Mapping[str, Variable], on: bool) -> set[str]:
     return _switches(cache, f"{TESTS}|{ALL_TESTS}", on)
 
 
+def suite_switches(cache: Mapping[str, Variable]) -> list[str]:
+    """Those for the whole suite that are on."""
+    return sorted(_switches(cache, ALL_TESTS, True))
+
+
 def unset_switches(
     script: Iterable[tuple[str, list[str]]], cache: Mapping[str, Variable]
 ) -> set[str]:

@@ -10,7 +10,7 @@ from typing import Any
 from bus.messages.evidence import BuildResult, Diagnostic, TestCase
 from toolchain.cpp import ccache
 from toolchain.cpp.adapter import Adapter, Reader
-from toolchain.cpp.cmake.cache import read_cache
+from toolchain.cpp.cmake.cache import read_cache, suite_switches
 from toolchain.cpp.cmake.configure import Configure
 from toolchain.cpp.cmake.ctest import CTestOutput
 from toolchain.cpp.cmake.cures import with_cure
@@ -167,6 +167,7 @@ class CMake(Adapter):
             return transcript.run(argv, both, ENVIRONMENT | env).code
 
         result = self.compiled(run)
+        result = result.model_copy(update={"switches": suite_switches(read_cache(self._folder))})
         if result.status == "failed" and rerun.has_errors and self._theirs:
             return self.failed(with_cure(rerun.findings(), self.root))
         return result
