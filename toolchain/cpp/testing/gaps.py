@@ -20,6 +20,7 @@ CONDITION = re.compile(r"^[ \t]*#[ \t]*(?:el)?if(?:.*\\\n)*.*", re.MULTILINE)
 NO_SWITCH = frozenset({"has", "have", "os", "supported", "no", "skip", "disable", "h", "hpp"})
 LINE_MARK = re.compile(rb'#(?:line)? (\d+) "(.*)"')
 OUTPUT_OPTIONS = frozenset({"-o", "-MF", "-MT", "-MQ"})  # Each takes a value.
+OUTPUT_WORD = re.compile(r"-c|-M[MDP]*|(?:-o|-M[FTQ]|-Wp,-M|--output=).+")
 
 
 def uncompiled(site: Site, system: BuildSystem, changed: Sequence[str]) -> list[str]:
@@ -76,7 +77,7 @@ def _live_lines(site: Site, unit: Unit) -> set[int]:
     argv = [
         word
         for before, word in zip(["", *arguments], arguments, strict=False)
-        if not {before, word} & OUTPUT_OPTIONS and word not in ("-c", "-MD", "-MMD", "-MP")
+        if not {before, word} & OUTPUT_OPTIONS and not OUTPUT_WORD.fullmatch(word)
     ]
     said: list[bytes] = []
     if site.runner.run([*argv, "-E", "-w"], cwd=Path(unit.directory), output=said.append).code:
