@@ -14,6 +14,7 @@ from pydantic import TypeAdapter
 from actors.step.conduct import Conduct
 from actors.step.room import Room
 from actors.step.transcript import Transcript
+from persistence.atomic import write_whole
 from tools.masking import mask_packed
 
 EVERY = 500  # Messages. So many fold in a few hundredths of a second.
@@ -48,10 +49,9 @@ class Bookmark:
         """Only straight after a reply, which is how the place is found again."""
         if transcript.position < self._position + EVERY:
             return
-        self._position, draft = transcript.position, self._path.with_suffix(".new")
+        self._position = transcript.position
         state = _adapter().dump_python(transcript, mode="json")
         try:
-            draft.write_bytes(mask_packed(msgpack.packb([SHAPE, state])))
-            draft.replace(self._path)
+            write_whole(self._path, mask_packed(msgpack.packb([SHAPE, state])))
         except OSError as error:
             log.warning("cannot write %s: %s", self._path, error)
