@@ -172,10 +172,7 @@ def _verdict(verdict: Verdict) -> list[str]:
     summary = verdict.result.summary
     if verdict.is_document:
         lines = [f"{verdict.status}:", *(f"  {line}" for line in inert(summary).splitlines())]
-    elif verdict.result.role in (
-        "verifier",
-        "merger",
-    ):  # The runtime's words, which are all needed.
+    elif verdict.result.role in ("verifier", "merger"):  # The runtime's words: all are needed.
         lines = f"{verdict.status}: {inert(summary)}".splitlines()
     else:
         lines = [f"{verdict.status}: {one_line(summary, SUMMARY_CHARACTERS)}"]
