@@ -16,7 +16,7 @@ exec "$(dirname "$0")/python" -P -E -c 'from ui.entry import main; main()' "$@"
 """
 TRIAL = """
 import actors.nodes.uplink, actors.builder.actor, apsw, tree_sitter_bash
-from persistence.nodes import version
+from persistence.nodes.machines import version
 print(version())
 """
 
