@@ -4,13 +4,16 @@ BIN := .venv/bin
 # CMake and Ninja come from PyPI only where the machine has none.
 CMAKE := $(shell command -v cmake >/dev/null && command -v ninja >/dev/null || echo ,cmake)
 
+# Many tests wait for other processes, so two run on each core.
+TESTERS = $(shell $(PYTHON) -c 'import os; print(min(8, 2 * os.cpu_count()))')
+
 .PHONY: demo test lint e2e dist
 
 demo: .venv/installed
 	$(BIN)/air demo
 
 test: .venv/installed
-	$(BIN)/pytest --numprocesses auto --maxprocesses 8 $(PYTEST_OPTIONS)
+	$(BIN)/pytest --numprocesses $(TESTERS) --dist worksteal $(PYTEST_OPTIONS)
 
 e2e: .venv/installed
 	$(BIN)/python -m tests.e2e.run tests/e2e/scenarios --both $(E2E_OPTIONS)
