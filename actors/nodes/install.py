@@ -68,7 +68,8 @@ def _pack(file: IO[bytes], theirs: Platform, say: Callable[[str], None]) -> None
                     archive.add(str(path.locate()), str(path))
         else:
             say(f"Getting wheels for Python {theirs['python']} on {theirs['machine']}.")
-            _fetch([f"{each.name}=={each.version}" for each in libraries], theirs, fetched)
+            # Our version of a library may need a newer Python than theirs.
+            _fetch([f"{each.name}<={each.version}" for each in libraries], theirs, fetched)
             for name in os.listdir(fetched):
                 archive.add(Path(fetched, name), name)
 
