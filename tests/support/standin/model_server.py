@@ -173,7 +173,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _read_body(self) -> bytes:
         if self.headers.get("transfer-encoding", "").lower() != "chunked":
-            return self.rfile.read(int(self.headers.get("content-length", 0)))
+            body = self.rfile.read(length := int(self.headers.get("content-length", 0)))
+            if len(body) < length:
+                raise ConnectionAbortedError("the client left in mid-request")
+            return body
         chunks = []
         while size := int(self.rfile.readline().partition(b";")[0].strip() or b"0", 16):
             chunks.append(self.rfile.read(size + 2)[:-2])
