@@ -153,7 +153,7 @@ async def test_questions_modes_and_cancelling(rig):
         await asyncio.to_thread((rig.root / "begun").read_text)
         await editor.agent.cancel(session_id=session)
         assert await turn == "cancelled" and not (rig.root / "made").exists()
-        assert not psutil.wait_procs([p for p in rig.processes() if is_sleeper(p)], 30)[1]
+        assert not psutil.wait_procs(rig.processes(is_sleeper), 30)[1]
         (rig.root / "begun").unlink()
 
         picker = await editor.choose(session, "model", "openai/gpt-6.3-astra")

@@ -32,7 +32,7 @@ def shell(command, **more):
 
 
 def sleepers(rig):
-    return [each for each in rig.processes() if each.name() == "sleep"]
+    return rig.processes(lambda each: each.name() == "sleep")
 
 
 def test_they_are_bounded_and_outlast_another_commands_timeout(tmp_path):
@@ -63,11 +63,11 @@ def test_a_server_answers_the_next_command_ends_before_the_gate_and_is_undone(ri
     left = []
 
     def review(_):
-        left.extend(each for each in rig.processes() if "server.py" in each.cmdline())
+        left.extend(rig.processes(lambda each: "server.py" in each.cmdline()))
         return does(finish("approved"))
 
     def let_it_end(_):  # It writes between two calls.
-        (running,) = [each for each in rig.processes() if late in each.cmdline()[-1:]][:1]
+        (running,) = rig.processes(lambda each: late in each.cmdline()[-1:])[:1]
         (rig.root / "mine.txt").write_text("The user's.")
         (rig.root / "go").touch()
         running.wait(60)

@@ -120,7 +120,7 @@ def test_a_short_partition_in_mid_build_is_ridden_out(rig, hosts):
 @pytest.mark.parametrize("build_ends", [True, False], ids=["late result", "endless build"])
 def test_a_long_partition_in_mid_build_loses_the_node_and_not_the_task(rig, hosts, build_ends):
     run, gate = in_mid_build(rig, hosts, patience=3)
-    there = [p for p in rig.processes() if p.environ()["AIR_HOME"] == str(hosts.home)]
+    there = rig.processes(lambda p: p.environ().get("AIR_HOME") == str(hosts.home))
 
     with gate:
         hosts.cut()

@@ -30,12 +30,15 @@ def answer(terminal, title, key):
     """A dialog that opens unasked is deaf until the keys have been still for a moment."""
     looks = iter(range(1, 10**6))
 
-    def closed(screen):
-        if title in screen and next(looks) % 40 == 0:
-            terminal.press(key)
-        return title not in screen
+    def is_open(screen):  # Once answered, it stays in the transcript behind a dot.
+        return title in screen.replace(f"· {title}", "")
 
-    terminal.wait_for(title)
+    def closed(screen):
+        if is_open(screen) and next(looks) % 40 == 0:
+            terminal.press(key)
+        return not is_open(screen)
+
+    terminal.wait_for(is_open)
     terminal.wait_for(closed)
 
 

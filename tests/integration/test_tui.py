@@ -118,7 +118,7 @@ def test_esc_interrupts_keeps_the_work_and_leaves_a_valid_history(rig, during):
         terminal.wait_for("executor")
         terminal.press("Escape")
         assert "src/calc.cpp" in terminal.wait_for("─ interrupted ─")
-        assert not [process for process in rig.processes() if process.name() == "sleep"]
+        assert not rig.processes(lambda process: process.name() == "sleep")
         say(terminal, "Hello?")
         terminal.wait_for("Still here.")
         leave(terminal)
@@ -316,7 +316,7 @@ def test_unsent_words_outlive_their_terminal(rig):
         first.wait_for("Heard.")
         first.type("half a thought")
         first.wait_for("half a thought")
-        tui = [process for process in rig.processes() if process.name() == "air"]
+        tui = rig.processes(lambda process: process.name() == "air")
         first.hang_up()
         assert tui and not psutil.wait_procs(tui, timeout=30)[1]
 

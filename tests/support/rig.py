@@ -113,12 +113,12 @@ class Rig:
         with contextlib.closing(apsw.Connection(str(database), apsw.SQLITE_OPEN_READONLY)) as db:
             return db.execute(sql).fetchall()
 
-    def processes(self):
+    def processes(self, wanted=lambda _: True):
         """Every process that this rig has led to, whoever its parent is by now."""
         found = []
         for process in psutil.process_iter():
             with contextlib.suppress(psutil.Error):
-                if process.environ().get("AIR_HOME") in map(str, self.homes):
+                if process.environ().get("AIR_HOME") in map(str, self.homes) and wanted(process):
                     found.append(process)
         return found
 
