@@ -4,8 +4,8 @@ BIN := .venv/bin
 # CMake and Ninja come from PyPI only where the machine has none.
 CMAKE := $(shell command -v cmake >/dev/null && command -v ninja >/dev/null || echo ,cmake)
 
-# Many tests wait for other processes, so two run on each core.
-TESTERS = $(shell $(PYTHON) -c 'import os; print(min(8, 2 * os.cpu_count()))')
+# Many tests wait for other processes, so one more runs than there are cores.
+TESTERS = $(shell $(PYTHON) -c 'import os; print(min(8, os.cpu_count() + 1))')
 
 .PHONY: demo test lint e2e dist
 
